@@ -1,0 +1,1 @@
+"""Set-up, lint, synthesis, regression and benchmark scripts, which the Makefile calls."""
