@@ -1,0 +1,111 @@
+// The activation buffer. Consecutive words lie in consecutive banks.
+//
+// The array gathers PIXELS words, each from another bank, and has them 5 cycles later.
+// The other clients share each bank's second port: writers first, then readers, and among those the
+// lowest number. A granted read has its word 4 cycles later.
+module zy_activations #(
+    parameter int WRITERS = 3,
+    parameter int READERS = 2,
+    parameter int ADDR    = zy_pkg::ADDR_BITS,
+    parameter int PIXELS  = zy_pkg::PIXELS
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input  logic [PIXELS-1:0]      gather_i,
+    input  logic [PIXELS*ADDR-1:0] gather_addr_i,
+    output logic [PIXELS*64-1:0]   gather_data_o,
+
+    input  logic [WRITERS-1:0]      write_i,
+    input  logic [WRITERS*ADDR-1:0] write_addr_i,
+    input  logic [WRITERS*64-1:0]   write_data_i,
+    output logic [WRITERS-1:0]      write_grant_o,
+
+    input  logic [READERS-1:0]      read_i,
+    input  logic [READERS*ADDR-1:0] read_addr_i,
+    output logic [READERS-1:0]      read_grant_o,
+    output logic [READERS*64-1:0]   read_data_o
+);
+  localparam int BANKS = zy_pkg::BANKS;
+  localparam int BANK = $clog2(BANKS);
+  localparam int ROW = ADDR - BANK;
+  localparam int CLIENTS = WRITERS + READERS;
+
+  logic [CLIENTS-1:0] request, grant;
+  logic [CLIENTS*ADDR-1:0] addr, addr_q;
+  logic [WRITERS*64-1:0] write_data_q;
+  logic [PIXELS*ADDR-1:0] gather_addr_q;
+  logic [ROW-1:0] rows[CLIENTS];
+  logic [63:0] words[WRITERS], gathered[BANKS], shared[BANKS];
+
+  assign request = {read_i, write_i};
+  assign addr = {read_addr_i, write_addr_i};
+  assign {read_grant_o, write_grant_o} = grant;
+
+  for (genvar client = 0; client < CLIENTS; client++) begin : g_grant
+    logic [client:0] rivals;
+    for (genvar other = 0; other <= client; other++) begin : g_rival
+      assign rivals[other] = request[other] && addr[other*ADDR+:BANK] == addr[client*ADDR+:BANK];
+    end
+    assign grant[client] = rivals == (client + 1)'(1) << client;
+    assign rows[client] = addr_q[client*ADDR+BANK+:ROW];
+    if (client < WRITERS) begin : g_writer
+      logic unused_bank;
+      assign unused_bank = ^addr_q[client*ADDR+:BANK];
+      assign words[client] = write_data_q[client*64+:64];
+    end
+  end
+
+  always_ff @(posedge clk_i) {addr_q, write_data_q, gather_addr_q} <= {addr, write_data_i, gather_addr_i};
+
+  for (genvar bank = 0; bank < BANKS; bank++) begin : g_bank
+    logic [PIXELS-1:0] lanes_q;
+    logic [ROW-1:0] gather_row, gather_row_q;
+    logic [$clog2(CLIENTS)-1:0] client_q;
+    logic [$clog2(WRITERS)-1:0] writer;
+    logic gather_q, shared_q, write_q;
+
+    always_comb begin
+      gather_row = '0;
+      for (int p = 0; p < PIXELS; p++) gather_row |= gather_addr_q[p*ADDR+BANK+:ROW] & {ROW{lanes_q[p]}};
+    end
+
+    assign writer = client_q[$clog2(WRITERS)-1:0];
+
+    always_ff @(posedge clk_i) begin
+      for (int p = 0; p < PIXELS; p++) lanes_q[p] <= !rst_i && gather_i[p] && gather_addr_i[p*ADDR+:BANK] == bank;
+      gather_q     <= |lanes_q;
+      gather_row_q <= gather_row;
+      {shared_q, write_q, client_q} <= '0;
+      for (int client = CLIENTS - 1; client >= 0; client--)
+        if (request[client] && addr[client*ADDR+:BANK] == bank)
+          {shared_q, write_q, client_q} <= {1'b1, client < WRITERS, $clog2(CLIENTS)'(client)};
+    end
+
+    zy_bank #(ROW) u_bank (
+        .clk_i,
+        .gather_i(gather_q), .gather_row_i(gather_row_q), .gather_data_o(gathered[bank]),
+        .shared_i(shared_q), .shared_write_i(write_q), .shared_row_i(rows[client_q]),
+        .shared_data_i(words[writer]), .shared_data_o(shared[bank])
+    );
+
+`ifndef SYNTHESIS
+    always @(posedge clk_i)
+      if (!rst_i && (lanes_q & lanes_q - 1'b1) != 0) $fatal(1, "%m: two lanes gather from one bank");
+`endif
+  end
+
+  for (genvar p = 0; p < PIXELS; p++) begin : g_lane
+    logic [BANK-1:0] bank;
+    zy_delay #(BANK, 3) u_bank (.clk_i, .rst_i(1'b0), .data_i(gather_addr_q[p*ADDR+:BANK]), .data_o(bank));
+    always_ff @(posedge clk_i) gather_data_o[p*64+:64] <= gathered[bank];
+  end
+
+  for (genvar reader = 0; reader < READERS; reader++) begin : g_reader
+    logic [BANK-1:0] bank;
+    zy_delay #(BANK, 2) u_bank (
+        .clk_i, .rst_i(1'b0), .data_i(addr_q[(WRITERS+reader)*ADDR+:BANK]), .data_o(bank)
+    );
+    always_ff @(posedge clk_i) read_data_o[reader*64+:64] <= shared[bank];
+  end
+endmodule

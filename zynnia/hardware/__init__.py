@@ -1,0 +1,1 @@
+"""The one description of the engine, from which the Verilog and the Python both take their constants."""
