@@ -1,0 +1,1 @@
+"""The shipped networks in PyTorch, with their data sets and the training loop."""

@@ -1,0 +1,1 @@
+"""From ONNX, or PyTorch through ONNX, to a float graph."""

@@ -1,0 +1,1 @@
+"""The graph that every stage shares. It needs only NumPy."""

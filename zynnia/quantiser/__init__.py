@@ -1,0 +1,1 @@
+"""From a float graph and calibration samples to a quantised graph."""

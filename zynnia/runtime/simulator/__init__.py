@@ -1,0 +1,1 @@
+"""The RTL under Verilator, behind the same three primitives as a board."""

@@ -1,0 +1,144 @@
+"""Chooses the segments and their tile shapes, by a quick estimate of the cycles."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from zynnia.errors import ModelError
+from zynnia.hardware.devices import Device
+from zynnia.scheduler.kernel import Kernel
+from zynnia.scheduler.residency import LARGEST_SIDE
+from zynnia.scheduler.segments import Axis, Segment
+from zynnia.scheduler.storage import Storage, Store
+from zynnia.scheduler.transfers import CONSTANT_WORDS
+
+LONGEST_SEGMENT = 7
+BUS_WORDS = 2  # a cycle
+TASK_CYCLES = 12  # of the bus and the queues, for each layer of each tile
+LATENCY_CYCLES = 120
+
+
+@dataclass(frozen=True)
+class Plan:
+    segment: Segment
+    rows: Axis
+    columns: Axis
+    slices: int  # of the planes
+    room: range  # of the activation buffer, for the tiles
+    doubled: bool  # tiles take turns in the two halves of the room
+    cycles: float
+
+
+@cache
+def tile_lengths(size: int) -> list[int]:
+    """Lengths that cut an axis evenly, from the longest down, about 10% apart or less."""
+    counts = {round(1.1**power) for power in range(int(math.log(size, 1.1)) + 1)} | {size}
+    return sorted({length for count in counts if (length := -(-size // count)) <= LARGEST_SIDE}, reverse=True)
+
+
+def estimate(segment: Segment, rows: Axis, columns: Axis, slices: int, doubled: bool, device: Device) -> float:
+    array = vector = 0.0
+    for kernel, height, width in zip(segment.kernels, rows.layer_mean, columns.layer_mean, strict=True):
+        if kernel.on_array:
+            array += kernel.cycles(height, width) + TASK_CYCLES
+        else:
+            vector += kernel.cycles(height, width) + TASK_CYCLES * slices
+    loads, stores = segment.traffic(rows, columns)
+    weight_rows = sum(kernel.weight_rows for kernel in segment.kernels)
+    tiles = rows.tiles * columns.tiles
+    weights = weight_rows * device.outputs * (1 if weight_rows > device.weight_rows else 1 / tiles)
+    times = sorted([array, vector, max((loads + stores + weights) / BUS_WORDS, stores)])
+    # The units overlap imperfectly, and the first tile's loads and the last one's stores hardly at all.
+    compute_overlap = min(array, vector) * (0.3 if tiles == 1 else 0.5)
+    ends = (loads / BUS_WORDS + stores) / slices + LATENCY_CYCLES * bool(segment.buffers)
+    return tiles * (times[2] + 0.1 * times[1]) + compute_overlap + ends * (0.4 if doubled else 0.6 * tiles * slices)
+
+
+def best_tiling(segment: Segment, room: range, device: Device) -> Plan | None:
+    best: Plan | None = None
+    heights, widths = map(tile_lengths, segment.size)
+    slicings = [1]
+    if segment.splits_by_plane:
+        slicings += [1 << power for power in range(1, (segment.kernels[0].planes - 1).bit_length() + 1)]
+
+    for doubled in (True, False):
+        limit = len(room) // (1 + doubled)
+        for slices in slicings:
+            for width in widths:
+                columns = segment.axis(1, width)
+
+                def fits(height: int, columns: Axis = columns, slices: int = slices, limit: int = limit) -> bool:
+                    rows = segment.axis(0, height)
+                    sides = (axis.held_most[buffer.store] for axis in (rows, columns) for buffer in segment.buffers)
+                    return segment.words(rows, columns, slices) <= limit and max(sides, default=0) <= LARGEST_SIDE
+
+                tallest = bisect_left(heights, True, key=fits)
+                for height in heights[tallest : tallest + (3 if segment.buffers else 1)]:
+                    if fits(height):
+                        rows = segment.axis(0, height)
+                        cycles = estimate(segment, rows, columns, slices, doubled, device)
+                        if best is None or cycles < best.cycles:
+                            best = Plan(segment, rows, columns, slices, room, doubled, cycles)
+                if tallest == 0 or (tallest < len(heights) and heights[tallest] > 2 * width):
+                    break  # narrower tiles only add halo
+            if tallest == 0 and width == widths[0]:
+                break
+        if best and len(segment.layers) > 1:
+            break
+    return best
+
+
+class Planner:
+    def __init__(self, storage: Storage, kernels: list[Kernel], device: Device) -> None:
+        self.storage, self.kernels, self.device = storage, kernels, device
+        self._segments: dict[tuple[range, frozenset[Store]], Segment] = {}
+        self._plans: dict[tuple[Segment, range], Plan | None] = {}
+
+    def _plan(self, numbers: range, resident: dict[Store, int]) -> Plan | None:
+        storage = self.storage
+        live = [store for store in resident if store.first_use < numbers.stop and numbers.start <= store.last_use]
+        layers = storage.layers[numbers.start : numbers.stop]
+        touched = {storage.homes[name].store for layer in layers for name in (*layer.inputs, layer.output)}
+        key = (numbers, frozenset(touched.intersection(live)))
+        if key not in self._segments:
+            self._segments[key] = Segment(storage, self.kernels, numbers, key[1])
+        segment = self._segments[key]
+        # Tiles of one layer run beside those of the next, so no two resident stores may share words.
+        spans = sorted((resident[store], resident[store] + store.chip_words) for store in live)
+        if segment.buffers and any(one[1] > other[0] for one, other in pairwise(spans)):
+            return None
+        bottom = max((stop for _, stop in spans), default=0) if segment.buffers else 0
+        room = range(bottom, self.device.activation_words - CONSTANT_WORDS)
+        if (segment, room) not in self._plans:
+            self._plans[segment, room] = best_tiling(segment, room, self.device)
+        return self._plans[segment, room]
+
+    def plan(self, resident: dict[Store, int]) -> list[Plan]:
+        """The cheapest way to cut the layers into segments."""
+        best: list[tuple[float, Plan | None]] = [(0.0, None)]
+        for stop in range(1, len(self.kernels) + 1):
+            options: list[tuple[float, Plan | None]] = []
+            for start in range(stop - 1, max(stop - LONGEST_SEGMENT, 0) - 1, -1):
+                plan = self._plan(range(start, stop), resident)
+                if plan is None:
+                    break
+                options.append((best[start][0] + plan.cycles, plan))
+                if not plan.segment.buffers and stop - start > 1:
+                    break
+                if plan.cycles > 1.5 * (min(cost for cost, _ in options) - best[start][0]):
+                    break  # longer segments would recompute still more
+            if not options:
+                raise ModelError(
+                    f"{self.kernels[stop - 1].layer.name}: the inputs of one output pixel do not fit in the "
+                    f"{self.device.name}'s buffer. Give the layer a smaller kernel or fewer channels."
+                )
+            best.append(min(options, key=lambda option: option[0]))
+        plans, stop = [], len(self.kernels)
+        while (last := best[stop][1]) is not None:
+            plans.append(last)
+            stop = last.segment.numbers.start
+        return plans[::-1]

@@ -1,0 +1,112 @@
+"""Schedules a quantised graph for a device."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from zynnia.errors import ModelError
+from zynnia.hardware.commands import WAIT, Unit, command_record
+from zynnia.hardware.devices import WORD_BYTES, Device
+from zynnia.hardware.registers import Region
+from zynnia.ir import ops
+from zynnia.ir.graph import Graph, Node, Port
+from zynnia.scheduler import vector_kernels
+from zynnia.scheduler.array_kernel import ArrayKernel
+from zynnia.scheduler.emitter import Emitter
+from zynnia.scheduler.kernel import Kernel
+from zynnia.scheduler.lower import lower
+from zynnia.scheduler.planner import Plan, Planner
+from zynnia.scheduler.residency import place_on_chip
+from zynnia.scheduler.storage import Storage, Store
+from zynnia.scheduler.tasks import Task
+from zynnia.scheduler.timeline import Slot, play
+from zynnia.scheduler.transfers import CONSTANT_WORDS
+
+RESERVES = (0.3, 0.55, 0.8, 1.0)  # shares of the buffer to try keeping free for tiles
+KERNELS: dict[type, type[Kernel]] = {
+    ops.Conv: ArrayKernel,
+    ops.MaxPool: vector_kernels.PoolKernel,
+    ops.AvgPool: vector_kernels.PoolKernel,
+    ops.Resize: vector_kernels.ResizeKernel,
+    ops.Add: vector_kernels.ElementKernel,
+    ops.Mul: vector_kernels.ElementKernel,
+    ops.Table: vector_kernels.TableKernel,
+    ops.DepthToSpace: vector_kernels.DepthToSpaceKernel,
+    ops.ArgMax: vector_kernels.ArgMaxKernel,
+}
+
+
+@dataclass(frozen=True)
+class Program:
+    device: Device
+    commands: bytes
+    constants: bytes
+    region_bytes: dict[Region, int]
+    input_offsets: list[int]  # of each port in its region
+    output_offsets: list[int]
+    estimated_cycles: int
+    layers: dict[Unit, list[str]]  # the layer that each of a unit's commands belongs to
+
+
+def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
+    depthwise = vector_kernels.DepthwiseKernel
+    return (depthwise if depthwise.takes(graph, layer) else KERNELS[type(layer.op)])(graph, layer, device)
+
+
+def encode(tasks: list[Task], slots: list[Slot], device: Device) -> bytes:
+    """Each command is followed by a wait for each unit that it needs more of than its unit had seen."""
+    stream = bytearray()
+    given = dict.fromkeys(Unit, 0)
+    seen = {unit: dict.fromkeys(Unit, 0) for unit in Unit}
+    places: dict[int, tuple[Unit, int]] = {}
+    for slot in slots:
+        task, known, waits = tasks[slot.task], seen[slot.unit], {}
+        known[Unit.VECTOR] = given[Unit.VECTOR] if slot.unit == Unit.VECTOR else known[Unit.VECTOR]
+        for unit, count in sorted(places[earlier] for earlier in task.after):
+            if count > known[unit]:
+                waits[unit] = known[unit] = count
+        record = command_record(device, slot.unit)
+        stream += record.pack(unit=slot.unit, waits=len(waits), **task.fields).to_bytes(
+            record.words * WORD_BYTES, "little"
+        )
+        for unit, count in waits.items():
+            stream += WAIT.pack(unit=unit, count=count).to_bytes(WORD_BYTES, "little")
+        given[slot.unit] += 1
+        places[slot.task] = (slot.unit, given[slot.unit])
+    return bytes(stream)
+
+
+def candidate_plans(storage: Storage, device: Device) -> list[tuple[dict[Store, int], list[Plan]]]:
+    """Ways to share the buffer between whole tensors and tiles, the most promising first."""
+    planner = Planner(storage, [kernel_for(storage.graph, layer, device) for layer in storage.layers], device)
+    capacity = device.activation_words - CONSTANT_WORDS
+    choices = [place_on_chip(storage, capacity, int(capacity * share)) for share in RESERVES]
+    found = []
+    for number, resident in enumerate(choices):
+        if resident not in choices[:number]:
+            try:
+                found.append((resident, planner.plan(resident)))
+            except ModelError:
+                continue  # these resident tensors leave some layer too little room
+    return sorted(found, key=lambda choice: sum(plan.cycles for plan in choice[1])) or [({}, planner.plan({}))]
+
+
+def schedule(graph: Graph, device: Device) -> Program:
+    lowered = lower(graph)
+    storage = Storage(lowered)
+    timed = []
+    for resident, plans in candidate_plans(storage, device)[:2]:
+        emitter = Emitter(storage, resident, plans, device)
+        slots = play(emitter.tasks.tasks)
+        timed.append((max(slot.finish for slot in slots), slots, emitter))
+    cycles, slots, emitter = min(timed, key=lambda result: result[0])
+
+    def offset(port: Port) -> int:
+        home = storage.homes[port.tensor]
+        return emitter.places[home.store].offset + home.planes.start * home.store.memory_bytes // home.store.planes
+
+    inputs, outputs = [list(map(offset, ports)) for ports in (lowered.inputs, lowered.outputs)]
+    tasks, constants = emitter.tasks.tasks, bytes(emitter.constants.data)
+    layers = {unit: [tasks[slot.task].layer for slot in slots if slot.unit == unit] for unit in Unit}
+    sizes = emitter.sizes | {Region.CONSTANTS: len(constants)}
+    return Program(device, encode(tasks, slots, device), constants, sizes, inputs, outputs, round(cycles), layers)
