@@ -18,7 +18,6 @@ from zynnia.scheduler.lower import lower
 from zynnia.scheduler.planner import Plan, Planner
 from zynnia.scheduler.residency import place_on_chip
 from zynnia.scheduler.storage import Storage, Store
-from zynnia.scheduler.tasks import Task
 from zynnia.scheduler.timeline import Slot, play
 from zynnia.scheduler.transfers import CONSTANT_WORDS
 
@@ -45,7 +44,7 @@ class Program:
     input_offsets: list[int]  # of each port in its region
     output_offsets: list[int]
     estimated_cycles: int
-    layers: dict[Unit, list[str]]  # the layer that each of a unit's commands belongs to
+    timeline: list[Slot]  # of the commands, as estimated
 
 
 def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
@@ -53,14 +52,14 @@ def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
     return (depthwise if depthwise.takes(graph, layer) else KERNELS[type(layer.op)])(graph, layer, device)
 
 
-def encode(tasks: list[Task], slots: list[Slot], device: Device) -> bytes:
+def encode(slots: list[Slot], device: Device) -> bytes:
     """Each command is followed by a wait for each unit that it needs more of than its unit had seen."""
     stream = bytearray()
     given = dict.fromkeys(Unit, 0)
     seen = {unit: dict.fromkeys(Unit, 0) for unit in Unit}
     places: dict[int, tuple[Unit, int]] = {}
     for slot in slots:
-        task, known, waits = tasks[slot.task], seen[slot.unit], {}
+        task, known, waits = slot.task, seen[slot.unit], {}
         known[Unit.VECTOR] = given[Unit.VECTOR] if slot.unit == Unit.VECTOR else known[Unit.VECTOR]
         for unit, count in sorted(places[earlier] for earlier in task.after):
             if count > known[unit]:
@@ -72,7 +71,7 @@ def encode(tasks: list[Task], slots: list[Slot], device: Device) -> bytes:
         for unit, count in waits.items():
             stream += WAIT.pack(unit=unit, count=count).to_bytes(WORD_BYTES, "little")
         given[slot.unit] += 1
-        places[slot.task] = (slot.unit, given[slot.unit])
+        places[slot.number] = (slot.unit, given[slot.unit])
     return bytes(stream)
 
 
@@ -106,7 +105,6 @@ def schedule(graph: Graph, device: Device) -> Program:
         return emitter.places[home.store].offset + home.planes.start * home.store.memory_bytes // home.store.planes
 
     inputs, outputs = [list(map(offset, ports)) for ports in (lowered.inputs, lowered.outputs)]
-    tasks, constants = emitter.tasks.tasks, bytes(emitter.constants.data)
-    layers = {unit: [tasks[slot.task].layer for slot in slots if slot.unit == unit] for unit in Unit}
+    constants = bytes(emitter.constants.data)
     sizes = emitter.sizes | {Region.CONSTANTS: len(constants)}
-    return Program(device, encode(tasks, slots, device), constants, sizes, inputs, outputs, round(cycles), layers)
+    return Program(device, encode(slots, device), constants, sizes, inputs, outputs, round(cycles), slots)

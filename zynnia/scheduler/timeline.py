@@ -18,7 +18,8 @@ BANK_WAITS = {Unit.LOAD0: 1.02, Unit.LOAD1: 1.02, Unit.STORE: 1.05, Unit.ARRAY: 
 
 @dataclass(frozen=True)
 class Slot:
-    task: int
+    number: int  # in the list of tasks
+    task: Task
     unit: Unit
     start: float
     finish: float
@@ -58,7 +59,7 @@ def play(tasks: list[Task]) -> list[Slot]:
                     bus_free = max(bus_free, now) + task.bus_bytes / BUS_BYTES
                     free[unit] = max(free[unit], bus_free)
                 finished[unit] = max(finished[unit], free[unit] + LATENCY[unit])
-                slots.append(Slot(number, unit, now, finished[unit]))
+                slots.append(Slot(number, task, unit, now, finished[unit]))
                 heapq.heappush(events, (free[unit], -1))
                 heapq.heappush(events, (finished[unit], number))
     return slots
