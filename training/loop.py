@@ -1,5 +1,8 @@
 """The one training loop. Lightning supplies resuming, GPUs and clusters."""
 
+import json
+import logging
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +11,8 @@ import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from torch.utils.data import DataLoader, Dataset
+
+from zynnia.errors import InputError
 
 BATCH_SIZE = 64
 
@@ -18,9 +23,22 @@ def fast_inference(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
+def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
+    """Checkpoints of another run would be resumed as if they were this one's, and then overwritten."""
+    record = folder / "settings.json"
+    try:
+        if record.exists() and (earlier := json.loads(record.read_text())) != settings:
+            changed = ", ".join(name for name in settings if earlier.get(name) != settings[name])
+            raise InputError(f"{folder} holds a run with other settings ({changed}): choose another folder with --out")
+        folder.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(settings) + "\n")
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot use the folder {folder}: {error}") from error
+
+
 def fit(
     task: lightning.LightningModule,
-    train: Dataset[Any],
+    train: Any,
     validation: Dataset[Any],
     folder: Path,
     epochs: int,
@@ -28,6 +46,8 @@ def fit(
 ) -> None:
     """Trains to the given epoch, going on from the checkpoint in the folder if there is one."""
     checkpoint = folder / "last.ckpt"
+    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", module="lightning")  # tips about its own settings
     trainer = lightning.Trainer(
         max_epochs=epochs,
         logger=CSVLogger(folder, name="log"),
@@ -37,7 +57,7 @@ def fit(
     )
     trainer.fit(
         task,
-        DataLoader(train, BATCH_SIZE, shuffle=True, num_workers=workers),
+        DataLoader(train, BATCH_SIZE, shuffle=True, drop_last=len(train) > BATCH_SIZE, num_workers=workers),
         DataLoader(validation, BATCH_SIZE, num_workers=workers),
         ckpt_path=checkpoint if checkpoint.exists() else None,
     )

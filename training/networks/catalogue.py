@@ -24,7 +24,7 @@ NETWORKS: dict[str, tuple[Callable[[], nn.Module], int]] = {
 }
 
 
-def build(name: str) -> tuple[Callable[[], nn.Module], int]:
+def find(name: str) -> tuple[Callable[[], nn.Module], int]:
     """One of ours, else torchvision's, else timm's."""
     if name in NETWORKS:
         return NETWORKS[name]
@@ -38,7 +38,7 @@ def build(name: str) -> tuple[Callable[[], nn.Module], int]:
 def random_network(name: str, size: int | None = None, seed: int = 0) -> tuple[nn.Module, np.ndarray]:
     """A network and two inputs for it. Its batch norms are fitted to those, so that no layer is dead."""
     torch.manual_seed(seed)
-    make, usual = build(name)
+    make, usual = find(name)
     network, samples = make().eval(), torch.randn(2, 3, size or usual, size or usual)
     samples[1] *= 0.5
     for layer in network.modules():
