@@ -14,7 +14,6 @@ from zynnia.scheduler.kernel import Kernel
 from zynnia.scheduler.residency import LARGEST_SIDE
 from zynnia.scheduler.segments import Axis, Segment
 from zynnia.scheduler.storage import Storage, Store
-from zynnia.scheduler.transfers import CONSTANT_WORDS
 
 LONGEST_SEGMENT = 7
 BUS_WORDS = 2  # a cycle
@@ -93,8 +92,8 @@ def best_tiling(segment: Segment, room: range, device: Device) -> Plan | None:
 
 
 class Planner:
-    def __init__(self, storage: Storage, kernels: list[Kernel], device: Device) -> None:
-        self.storage, self.kernels, self.device = storage, kernels, device
+    def __init__(self, storage: Storage, kernels: list[Kernel], device: Device, capacity: int) -> None:
+        self.storage, self.kernels, self.device, self.capacity = storage, kernels, device, capacity
         self._segments: dict[tuple[range, frozenset[Store]], Segment] = {}
         self._plans: dict[tuple[Segment, range], Plan | None] = {}
 
@@ -112,7 +111,7 @@ class Planner:
         if segment.buffers and any(one[1] > other[0] for one, other in pairwise(spans)):
             return None
         bottom = max((stop for _, stop in spans), default=0) if segment.buffers else 0
-        room = range(bottom, self.device.activation_words - CONSTANT_WORDS)
+        room = range(bottom, self.capacity)
         if (segment, room) not in self._plans:
             self._plans[segment, room] = best_tiling(segment, room, self.device)
         return self._plans[segment, room]

@@ -75,10 +75,9 @@ def encode(slots: list[Slot], device: Device) -> bytes:
     return bytes(stream)
 
 
-def candidate_plans(storage: Storage, device: Device) -> list[tuple[dict[Store, int], list[Plan]]]:
+def candidate_plans(storage: Storage, device: Device, capacity: int) -> list[tuple[dict[Store, int], list[Plan]]]:
     """Ways to share the buffer between whole tensors and tiles, the most promising first."""
-    planner = Planner(storage, [kernel_for(storage.graph, layer, device) for layer in storage.layers], device)
-    capacity = device.activation_words - CONSTANT_WORDS
+    planner = Planner(storage, [kernel_for(storage.graph, layer, device) for layer in storage.layers], device, capacity)
     choices = [place_on_chip(storage, capacity, int(capacity * share)) for share in RESERVES]
     found = []
     for number, resident in enumerate(choices):
@@ -90,11 +89,13 @@ def candidate_plans(storage: Storage, device: Device) -> list[tuple[dict[Store, 
     return sorted(found, key=lambda choice: sum(plan.cycles for plan in choice[1])) or [({}, planner.plan({}))]
 
 
-def schedule(graph: Graph, device: Device) -> Program:
+def schedule(graph: Graph, device: Device, capacity: int | None = None) -> Program:
+    """A capacity, in words, keeps tensors to part of the buffer, so that small ones are tiled too."""
+    capacity = capacity or device.activation_words - CONSTANT_WORDS
     lowered = lower(graph)
     storage = Storage(lowered)
     timed = []
-    for resident, plans in candidate_plans(storage, device)[:2]:
+    for resident, plans in candidate_plans(storage, device, capacity)[:2]:
         emitter = Emitter(storage, resident, plans, device)
         slots = play(emitter.tasks.tasks)
         timed.append((max(slot.finish for slot in slots), slots, emitter))
