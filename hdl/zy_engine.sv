@@ -95,6 +95,7 @@ module zy_engine (
   localparam int STORE = zy_pkg::UNIT_STORE;
   localparam int ARRAY = zy_pkg::UNIT_ARRAY;
   localparam int VECTOR = zy_pkg::UNIT_VECTOR;
+  localparam int VECTORS = UNITS - VECTOR;
   localparam int FETCH = 3;  // among the masters, after the three above
   localparam int ADDR = zy_pkg::ADDR_BITS;
   localparam int PIXELS = zy_pkg::PIXELS;
@@ -157,7 +158,7 @@ module zy_engine (
   );
 
   for (genvar unit = 0; unit < UNITS; unit++) begin : g_queue
-    localparam int BITS = unit == ARRAY ? zy_pkg::CONV_BITS : unit == VECTOR ? zy_pkg::VECTOR_BITS : zy_pkg::TRANSFER_BITS;
+    localparam int BITS = unit == ARRAY ? zy_pkg::CONV_BITS : unit >= VECTOR ? zy_pkg::VECTOR_BITS : zy_pkg::TRANSFER_BITS;
     logic [BITS-1:0] command;
     zy_queue #(BITS) u_queue (
         .clk_i, .rst_i(rst), .push_i(push[unit]), .word_i(word), .full_o(full[unit]), .done_counts_i(done_counts),
@@ -212,17 +213,18 @@ module zy_engine (
   logic [PIXELS-1:0] gather;
   logic [PIXELS*ADDR-1:0] gather_addr;
   logic [PIXELS*64-1:0] gather_data;
-  logic weight_read, vector_write, vector_write_grant;
+  logic weight_read;
+  logic [VECTORS-1:0] vector_write, vector_write_grant;
   logic [zy_pkg::WEIGHT_ROW_BITS-1:0] weight_row;
   logic [zy_pkg::OUTPUTS*64-1:0] weights;
   logic [PLANES-1:0] array_write;
   logic [PLANES*ADDR-1:0] array_write_addr;
   logic [PLANES*64-1:0] array_write_data;
-  logic [1:0] vector_read, vector_read_grant;
-  logic [2*ADDR-1:0] vector_read_addr;
-  logic [2*64-1:0] vector_read_data;
-  logic [ADDR-1:0] vector_write_addr;
-  logic [63:0] vector_write_data;
+  logic [VECTORS*2-1:0] vector_read, vector_read_grant;
+  logic [VECTORS*2*ADDR-1:0] vector_read_addr;
+  logic [VECTORS*2*64-1:0] vector_read_data;
+  logic [VECTORS*ADDR-1:0] vector_write_addr;
+  logic [VECTORS*64-1:0] vector_write_data;
 
   zy_array_unit u_array (
       .clk_i, .clk_fast_i, .rst_i(rst),
@@ -233,17 +235,20 @@ module zy_engine (
       .write_o(array_write), .write_addr_o(array_write_addr), .write_data_o(array_write_data)
   );
 
-  zy_vector_unit u_vector (
-      .clk_i, .clk_fast_i, .rst_i(rst),
-      .command_valid_i(offered[VECTOR]), .command_i(g_queue[VECTOR].command), .command_ready_o(ready[VECTOR]),
-      .done_o(done[VECTOR]),
-      .read_o(vector_read), .read_addr_o(vector_read_addr), .read_grant_i(vector_read_grant), .read_data_i(vector_read_data),
-      .write_o(vector_write), .write_addr_o(vector_write_addr), .write_data_o(vector_write_data),
-      .write_grant_i(vector_write_grant)
-  );
+  for (genvar n = 0; n < VECTORS; n++) begin : g_vector
+    zy_vector_unit u_vector (
+        .clk_i, .clk_fast_i, .rst_i(rst),
+        .command_valid_i(offered[VECTOR+n]), .command_i(g_queue[VECTOR+n].command),
+        .command_ready_o(ready[VECTOR+n]), .done_o(done[VECTOR+n]),
+        .read_o(vector_read[n*2+:2]), .read_addr_o(vector_read_addr[n*2*ADDR+:2*ADDR]),
+        .read_grant_i(vector_read_grant[n*2+:2]), .read_data_i(vector_read_data[n*128+:128]),
+        .write_o(vector_write[n]), .write_addr_o(vector_write_addr[n*ADDR+:ADDR]),
+        .write_data_o(vector_write_data[n*64+:64]), .write_grant_i(vector_write_grant[n])
+    );
+  end
 
   // Buffers.
-  zy_activations #(.WRITERS(PLANES + 3), .READERS(3)) u_activations (
+  zy_activations #(.WRITERS(PLANES + VECTORS + 2), .READERS(2 * VECTORS + 1), .URGENT(PLANES)) u_activations (
       .clk_i, .rst_i(rst), .gather_i(gather), .gather_addr_i(gather_addr), .gather_data_o(gather_data),
       .write_i({load_activations, vector_write, array_write}),
       .write_addr_i({load_addr, vector_write_addr, array_write_addr}),

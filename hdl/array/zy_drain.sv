@@ -47,7 +47,7 @@ module zy_drain #(
   logic next_wide_q, wide_q;
 
   logic [PIXELS*PIXEL_SUMS-1:0] held_q;
-  logic [PIXEL_SUMS-1:0] sums_q;
+  logic [PIXEL_SUMS-1:0] held[PIXELS], sums_q;
   logic [PIXELS-1:0] left_q;
   logic [$clog2(PIXELS)-1:0] pixel_q;
   logic low_half_q, pixel_done, valid_q, full, unused_queued;
@@ -59,6 +59,10 @@ module zy_drain #(
 
   assign pixel_done = left_q[0] && low_half_q == wide_q;
   assign pixel_ready_o = !full;
+
+  for (genvar p = 0; p < PIXELS; p++) begin : g_held
+    assign held[p] = held_q[p*PIXEL_SUMS+:PIXEL_SUMS];
+  end
 
   zy_fifo #(ADDR + PLANES + 1, 1 << $clog2(4 * PIXELS + 24)) u_destinations (
       .clk_i, .rst_i,
@@ -79,8 +83,7 @@ module zy_drain #(
     scales_taken_o <= batch_i && group_start_i;
     valid_q        <= left_q[0];
     if (left_q[0]) begin
-      for (int p = 0; p < PIXELS; p++)
-        if (pixel_q == $clog2(PIXELS)'(p)) sums_q <= held_q[p*PIXEL_SUMS+:PIXEL_SUMS];
+      sums_q <= held[pixel_q];
       low_half_q <= !pixel_done;
     end
     if (pixel_done) {left_q, pixel_q} <= {left_q >> 1, pixel_q + 1'b1};

@@ -33,7 +33,7 @@ module zy_dispatch (
   assign awaited = word_i[zy_pkg::WAIT_BITS-1:0];
   assign unused = ^word_i;
   assign body_words = header.unit == 3'(zy_pkg::UNIT_ARRAY)  ? 4'((zy_pkg::CONV_BITS + 63) / 64)
-                    : header.unit == 3'(zy_pkg::UNIT_VECTOR) ? 4'((zy_pkg::VECTOR_BITS + 63) / 64)
+                    : header.unit >= 3'(zy_pkg::UNIT_VECTOR) ? 4'((zy_pkg::VECTOR_BITS + 63) / 64)
                                                              : 4'((zy_pkg::TRANSFER_BITS + 63) / 64);
   assign ready_o = in_command_q && !fault_o && !full_i[unit_q];
   assign take = valid_i && ready_o;

@@ -1,11 +1,12 @@
 // The activation buffer. Consecutive words lie in consecutive banks.
 //
 // The array gathers PIXELS words, each from another bank, and has them 5 cycles later.
-// The other clients share each bank's second port: writers first, then readers, and among those the
-// lowest number. A granted read has its word 4 cycles later.
+// The other clients share each bank's second port: the URGENT first writers, then the readers, then
+// the other writers, and among each of those the lowest number. A granted read has its word 4 cycles later.
 module zy_activations #(
     parameter int WRITERS = 3,
     parameter int READERS = 2,
+    parameter int URGENT  = WRITERS,
     parameter int ADDR    = zy_pkg::ADDR_BITS,
     parameter int PIXELS  = zy_pkg::PIXELS
 ) (
@@ -31,6 +32,11 @@ module zy_activations #(
   localparam int ROW = ADDR - BANK;
   localparam int CLIENTS = WRITERS + READERS;
 
+  // Clients are numbered writers first. This is the one with the given turn.
+  function automatic int in_turn(input int turn);
+    in_turn = turn < URGENT ? turn : turn < URGENT + READERS ? turn - URGENT + WRITERS : turn - READERS;
+  endfunction
+
   logic [CLIENTS-1:0] request, grant;
   logic [CLIENTS*ADDR-1:0] addr, addr_q;
   logic [WRITERS*64-1:0] write_data_q;
@@ -42,17 +48,19 @@ module zy_activations #(
   assign addr = {read_addr_i, write_addr_i};
   assign {read_grant_o, write_grant_o} = grant;
 
-  for (genvar client = 0; client < CLIENTS; client++) begin : g_grant
-    logic [client:0] rivals;
-    for (genvar other = 0; other <= client; other++) begin : g_rival
-      assign rivals[other] = request[other] && addr[other*ADDR+:BANK] == addr[client*ADDR+:BANK];
+  for (genvar turn = 0; turn < CLIENTS; turn++) begin : g_grant
+    localparam int CLIENT = in_turn(turn);
+    logic [turn:0] rivals;
+    for (genvar earlier = 0; earlier <= turn; earlier++) begin : g_rival
+      localparam int OTHER = in_turn(earlier);
+      assign rivals[earlier] = request[OTHER] && addr[OTHER*ADDR+:BANK] == addr[CLIENT*ADDR+:BANK];
     end
-    assign grant[client] = rivals == (client + 1)'(1) << client;
-    assign rows[client] = addr_q[client*ADDR+BANK+:ROW];
-    if (client < WRITERS) begin : g_writer
+    assign grant[CLIENT] = rivals == (turn + 1)'(1) << turn;
+    assign rows[CLIENT] = addr_q[CLIENT*ADDR+BANK+:ROW];
+    if (CLIENT < WRITERS) begin : g_writer
       logic unused_bank;
-      assign unused_bank = ^addr_q[client*ADDR+:BANK];
-      assign words[client] = write_data_q[client*64+:64];
+      assign unused_bank = ^addr_q[CLIENT*ADDR+:BANK];
+      assign words[CLIENT] = write_data_q[CLIENT*64+:64];
     end
   end
 
@@ -77,9 +85,9 @@ module zy_activations #(
       gather_q     <= |lanes_q;
       gather_row_q <= gather_row;
       {shared_q, write_q, client_q} <= '0;
-      for (int client = CLIENTS - 1; client >= 0; client--)
-        if (request[client] && addr[client*ADDR+:BANK] == bank)
-          {shared_q, write_q, client_q} <= {1'b1, client < WRITERS, $clog2(CLIENTS)'(client)};
+      for (int turn = CLIENTS - 1; turn >= 0; turn--)
+        if (request[in_turn(turn)] && addr[in_turn(turn)*ADDR+:BANK] == bank)
+          {shared_q, write_q, client_q} <= {1'b1, in_turn(turn) < WRITERS, $clog2(CLIENTS)'(in_turn(turn))};
     end
 
     zy_bank #(ROW) u_bank (

@@ -1,5 +1,7 @@
 """Seeded random ONNX models over every operator, with odd sizes and channel counts."""
 
+import math
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -15,10 +17,22 @@ class RandomModel:
         self.random = np.random.default_rng(seed)
         self.nodes, self.constants, self.shapes = [], [], {}
         size = (self.integer(1, 40), self.integer(1, 40))
-        self.inputs = [self.tensor((self.choice([1, 3, 3, 4, self.integer(1, 30)]), *size)) for _ in range(self.choice([1, 1, 1, 2]))]
+        self.inputs = [
+            self.tensor((self.choice([1, 3, 3, 4, self.integer(1, 30)]), *size))
+            for _ in range(self.choice([1, 1, 1, 2]))
+        ]
         layers = [self.conv, self.conv, self.depthwise, self.depthwise, self.transposed, self.pool, self.global_pool]
         layers += [self.activation, self.activation, self.combine, self.combine, self.gate, self.concat, self.concat]
-        layers += [self.slice, self.shuffle, self.pixel_shuffle, self.pad, self.resize, self.resize, self.constant, self.linear]
+        layers += [
+            self.slice,
+            self.shuffle,
+            self.pixel_shuffle,
+            self.pad,
+            self.resize,
+            self.resize,
+            self.constant,
+            self.linear,
+        ]
         made, wanted = [], self.integer(2, 9)
         while len(made) < wanted:
             pool = [*self.inputs, *made]
@@ -56,7 +70,9 @@ class RandomModel:
                 array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
                 self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
             names.append(item if isinstance(item, str) else self.constants[-1].name)
-        attributes = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in attributes.items()}
+        attributes = {
+            key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in attributes.items()
+        }
         output = self.tensor(shape)
         self.nodes.append(helper.make_node(kind, names, [output], f"{kind}_{output}", **attributes))
         return output
@@ -70,10 +86,15 @@ class RandomModel:
         pads = np.tile(reach // 2, 2) if self.chance(0.6) else self.random.integers(0, np.tile(reach, 2) + 1)
         size = (size + pads[:2] + pads[2:] - reach) // stride + 1
         shape = (outputs, channels // groups, *kernel)
-        if np.prod(shape) * np.prod(size) * max(1, 8 // shape[1]) > MOST_MACS or np.prod(kernel) * (shape[1] + 32) > 7000:
+        if (
+            np.prod(shape) * np.prod(size) * max(1, 8 // shape[1]) > MOST_MACS
+            or np.prod(kernel) * (shape[1] + 32) > 7000
+        ):
             return None
         constants = [self.weights(shape, np.prod(shape[1:])), self.weights(outputs, 16)]
-        y = self.node("Conv", [x, *constants], (outputs, *size), group=groups, strides=stride, dilations=dilation, pads=pads)
+        y = self.node(
+            "Conv", [x, *constants], (outputs, *size), group=groups, strides=stride, dilations=dilation, pads=pads
+        )
         return y and (self.activation(y) if self.chance(0.5) else y)
 
     def conv(self, x):
@@ -106,7 +127,9 @@ class RandomModel:
         if min(slack) < 0 or any((result - 1) * stride >= size + pads[:2]):
             return None
         kind, extra = self.choice([("MaxPool", {}), ("AveragePool", {"count_include_pad": self.integer(0, 1)})])
-        return self.node(kind, [x], (channels, *result), kernel_shape=kernel, strides=stride, pads=pads, ceil_mode=ceil, **extra)
+        return self.node(
+            kind, [x], (channels, *result), kernel_shape=kernel, strides=stride, pads=pads, ceil_mode=ceil, **extra
+        )
 
     def global_pool(self, x):
         return self.node(self.choice(["GlobalAveragePool", "GlobalMaxPool"]), [x], (self.shapes[x][0], 1, 1))
@@ -130,7 +153,11 @@ class RandomModel:
 
     def combine(self, x):
         other = self.choice(self._alike(x, slice(3)))
-        other = self.node("Conv", [x, self.weights((self.shapes[x][0],) * 2 + (1, 1), self.shapes[x][0])], self.shapes[x]) if other == x else other
+        other = (
+            self.node("Conv", [x, self.weights((self.shapes[x][0],) * 2 + (1, 1), self.shapes[x][0])], self.shapes[x])
+            if other == x
+            else other
+        )
         return self.node(self.choice(["Add", "Add", "Sub", "Mul"]), [x, other], self.shapes[x])
 
     def gate(self, x):
@@ -143,7 +170,9 @@ class RandomModel:
         return self.node(self.choice(["Mul", "Add"]), [x, values], self.shapes[x])
 
     def concat(self, x):
-        parts = [x, *(self.choice(self._alike(x, slice(1, 3))) for _ in range(self.integer(1, 2)))][:: self.choice([1, -1])]
+        parts = [x, *(self.choice(self._alike(x, slice(1, 3))) for _ in range(self.integer(1, 2)))][
+            :: self.choice([1, -1])
+        ]
         return self.node("Concat", parts, (sum(self.shapes[part][0] for part in parts), *self.shapes[x][1:]), axis=1)
 
     def slice(self, x):
@@ -186,6 +215,10 @@ class RandomModel:
                 {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"},
             ]
         )
+        # Where a position falls exactly on a pixel, onnxruntime's float32 may round to the one before.
+        ties = [math.gcd(old, new) > 1 and new % old for old, new in zip(self.shapes[x][1:], size, strict=True)]
+        if attributes["mode"] == "nearest" and any(ties):
+            return None
         return self.node("Resize", [x, "", "", [1, channels, *size]], (channels, *size), **attributes)
 
     def linear(self, x):
@@ -193,7 +226,9 @@ class RandomModel:
         if (channels + 7) * height * width > 7000:
             return None
         count, outputs = channels * height * width, self.integer(1, 50)
-        product = self.node("Gemm", [self.node("Flatten", [x], (count,)), self.weights((count, outputs), count)], (outputs,))
+        product = self.node(
+            "Gemm", [self.node("Flatten", [x], (count,)), self.weights((count, outputs), count)], (outputs,)
+        )
         return self.node("Reshape", [product, [1, outputs, 1, 1]], (outputs, 1, 1))
 
     def arg_max(self, x):
@@ -204,7 +239,9 @@ class RandomModel:
             return [helper.make_tensor_value_info(name, kind, (1, *self.shapes[name])) for name in names]
 
         outputs = declare(self.outputs, TensorProto.FLOAT) + declare(self.masks, TensorProto.INT64)
-        graph = helper.make_graph(self.nodes, "random", declare(self.inputs, TensorProto.FLOAT), outputs, self.constants)
+        graph = helper.make_graph(
+            self.nodes, "random", declare(self.inputs, TensorProto.FLOAT), outputs, self.constants
+        )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
         onnx.checker.check_model(model)
         return model

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from zynnia.hardware.commands import Unit
+from zynnia.hardware.commands import Unit, unit_count
 from zynnia.ir import ops
 from zynnia.network import Network
 from zynnia.runtime.driver import Driver
@@ -48,7 +48,7 @@ def measured_timeline(network: Network) -> list[Slot]:
     cycles = events["cycle"].astype(np.int64) - events["cycle"][-1] + total
     times = {
         unit: zip(*(cycles[events[kind] >> unit & 1 == 1] for kind in ("started", "done")), strict=True)
-        for unit in Unit
+        for unit in range(unit_count(program.device))
     }
     return [
         replace(slot, start=start, finish=finish)
@@ -69,12 +69,12 @@ def profile(network: Network, on: Literal["estimate", "sim"] = "estimate") -> li
 
     # Between two neighbouring moments, nothing starts or finishes.
     moments = np.unique([0, *(round(time) for slot in timeline for time in (slot.start, slot.finish))])
-    work = sorted((s for s in timeline if s.unit in (Unit.ARRAY, Unit.VECTOR)), key=lambda slot: slot.start)
+    work = sorted((s for s in timeline if s.task.unit in (Unit.ARRAY, Unit.VECTOR)), key=lambda slot: slot.start)
     owners = np.searchsorted([round(slot.start) for slot in work], moments[1:]).clip(max=len(work) - 1)
     busy = np.zeros(len(owners), bool)
     for unit in (Unit.VECTOR, Unit.ARRAY):
         for number, slot in reversed(list(enumerate(work))):
-            if slot.unit == unit:
+            if slot.task.unit == unit:
                 span = slice(*np.searchsorted(moments, [round(slot.start), round(slot.finish)]))
                 owners[span], busy[span] = number, True
     for owner, working, length in zip(owners, busy, np.diff(moments).tolist(), strict=True):

@@ -27,7 +27,7 @@ class Unit(IntEnum):
     LOAD1 = 1
     STORE = 2
     ARRAY = 3
-    VECTOR = 4
+    VECTOR = 4  # and on, if the device has more than one
 
 
 class Mode(IntEnum):
@@ -84,6 +84,10 @@ SCALE = Record(
     }
 )
 LIMITS = Record({"zero": Wrapping(16), "low": Wrapping(16), "high": Wrapping(16), "leaky": 1})
+
+
+def unit_count(device: Device) -> int:
+    return Unit.VECTOR + device.vector_units
 
 
 def address_bits(words: int) -> Wrapping:

@@ -26,7 +26,7 @@ def constants(device: Device) -> dict[str, int]:
         "KERNEL_BITS": commands.KERNEL_BITS,
         "LINE_WORDS": commands.LINE_WORDS,
         "QUEUE_WORDS": commands.QUEUE_WORDS,
-        "UNITS": len(commands.Unit),
+        "UNITS": commands.unit_count(device),
         "REGIONS": len(registers.Region),
         "IDENTITY": registers.IDENTITY,
         "CONFIG": device.signature,

@@ -46,6 +46,7 @@ def estimate(segment: Segment, rows: Axis, columns: Axis, slices: int, doubled: 
             array += kernel.cycles(height, width) + TASK_CYCLES
         else:
             vector += kernel.cycles(height, width) + TASK_CYCLES * slices
+    vector /= device.vector_units
     loads, stores = segment.traffic(rows, columns)
     weight_rows = sum(kernel.weight_rows for kernel in segment.kernels)
     tiles = rows.tiles * columns.tiles

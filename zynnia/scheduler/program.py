@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from zynnia.errors import ModelError
-from zynnia.hardware.commands import WAIT, Unit, command_record
+from zynnia.hardware.commands import WAIT, Unit, command_record, unit_count
 from zynnia.hardware.devices import WORD_BYTES, Device
 from zynnia.hardware.registers import Region
 from zynnia.ir import ops
@@ -55,16 +55,17 @@ def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
 def encode(slots: list[Slot], device: Device) -> bytes:
     """Each command is followed by a wait for each unit that it needs more of than its unit had seen."""
     stream = bytearray()
-    given = dict.fromkeys(Unit, 0)
-    seen = {unit: dict.fromkeys(Unit, 0) for unit in Unit}
-    places: dict[int, tuple[Unit, int]] = {}
+    given = [0] * unit_count(device)
+    seen = [given.copy() for _ in given]
+    places: dict[int, tuple[int, int]] = {}
     for slot in slots:
         task, known, waits = slot.task, seen[slot.unit], {}
-        known[Unit.VECTOR] = given[Unit.VECTOR] if slot.unit == Unit.VECTOR else known[Unit.VECTOR]
+        if task.unit == Unit.VECTOR:  # it finishes one command before it starts the next
+            known[slot.unit] = given[slot.unit]
         for unit, count in sorted(places[earlier] for earlier in task.after):
             if count > known[unit]:
                 waits[unit] = known[unit] = count
-        record = command_record(device, slot.unit)
+        record = command_record(device, task.unit)
         stream += record.pack(unit=slot.unit, waits=len(waits), **task.fields).to_bytes(
             record.words * WORD_BYTES, "little"
         )
@@ -97,7 +98,7 @@ def schedule(graph: Graph, device: Device, capacity: int | None = None) -> Progr
     timed = []
     for resident, plans in candidate_plans(storage, device, capacity)[:2]:
         emitter = Emitter(storage, resident, plans, device)
-        slots = play(emitter.tasks.tasks)
+        slots = play(emitter.tasks.tasks, device)
         timed.append((max(slot.finish for slot in slots), slots, emitter))
     cycles, slots, emitter = min(timed, key=lambda result: result[0])
 

@@ -138,7 +138,7 @@ class Segment:
         """With the planes in this many slices."""
         store, width = buffer.store, buffer.store.bytes_per_value
         planes = math.ceil(len(buffer.planes) / width / slices) * width
-        return planes * store.plane_pitch(rows.held_most[store], columns.held_most[store])
+        return store.words(planes, rows.held_most[store], columns.held_most[store])
 
     def words(self, rows: Axis, columns: Axis, slices: int) -> int:
         return sum(self.buffer_words(buffer, rows, columns, slices) for buffer in self.buffers)

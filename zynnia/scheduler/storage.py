@@ -36,9 +36,13 @@ class Store:
         """Odd, so that the array writes the planes of a pixel to different banks."""
         return height * self.row_pitch(width) | 1
 
+    def words(self, planes: int, height: int, width: int) -> int:
+        """Odd too, so that neighbours, which an Add may read together, start in different banks."""
+        return planes * self.plane_pitch(height, width) | 1
+
     @cached_property
     def chip_words(self) -> int:
-        return self.planes * self.plane_pitch(self.height, self.width)
+        return self.words(self.planes, self.height, self.width)
 
     @property
     def memory_bytes(self) -> int:

@@ -53,11 +53,12 @@ class View:
 
 @dataclass(eq=False)
 class Task:
-    unit: Unit  # a load says LOAD0 until the timeline gives it a loader
+    unit: Unit  # the first of its kind; the timeline chooses among them
     layer: str
     fields: dict[str, int]
     cycles: int  # that it keeps its unit
     bus_bytes: int = 0
+    pinned: bool = False  # to that first one, which holds the table
     after: set[int] = field(default_factory=set)
 
 

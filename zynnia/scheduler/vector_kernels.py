@@ -81,6 +81,10 @@ class VectorKernel(Kernel):
         box = view.box(bytes_of(planes, self.src_bytes[index]), needed)
         return self.operand(index, view, planes.start, needed, weight), needed, box
 
+    def clashes(self, reads: list[Box]) -> int:
+        """Steps that take a cycle more because both operands lie in one bank."""
+        return 0
+
     def add(self, constants: Constants, fields: Fields, reads: list[Box], dst: View, planes: range, rect: Rect) -> None:
         scaling = self.scaling
         defaults = {
@@ -99,8 +103,8 @@ class VectorKernel(Kernel):
             "leak": scaling.leak[0],
             "limits": limits_field(scaling),
         }
-        cycles = len(planes) * self.plane_cycles(*map(len, rect)) + PIPELINE_CYCLES
-        task = Task(Unit.VECTOR, self.layer.name, defaults | fields, round(cycles))
+        cycles = len(planes) * self.plane_cycles(*map(len, rect)) + PIPELINE_CYCLES + self.clashes(reads)
+        task = Task(Unit.VECTOR, self.layer.name, defaults | fields, round(cycles), pinned=fields["mode"] == Mode.TABLE)
         constants.tasks.add(task, reads, [dst.box(bytes_of(planes, self.dst_bytes), rect)])
 
 
@@ -220,6 +224,15 @@ class ResizeKernel(VectorKernel):
 class ElementKernel(VectorKernel):
     """Add and Mul."""
 
+    def clashes(self, reads: list[Box]) -> int:
+        if len(self.layer.inputs) < 2:
+            return 0
+        a, b = (
+            box.start + sum(np.ix_(*(np.arange(n) * step for n, step in zip(box.shape, box.strides, strict=True))))
+            for box in reads
+        )
+        return int(((a - b) % self.device.banks == 0).sum()) if len(a) == len(b) else 0
+
     def plane_cycles(self, height: float, width: float) -> float:
         return height * width * max(self.steps_per_tap, self.dst_bytes) + 1
 
@@ -248,7 +261,7 @@ class TableKernel(ElementKernel):
             (held,) = constants.fetch(constants.others, self.layer.name, key, self.entries)
             entries = operand_record(self.device).pack(base=held.start, last_x=TABLE_SEGMENTS - 1)
             fields = {"mode": Mode.LOAD_TABLE, "a": entries, "x_step": ONE, "last_x": TABLE_SEGMENTS - 1}
-            task = Task(Unit.VECTOR, self.layer.name, fields, TABLE_SEGMENTS + PIPELINE_CYCLES)
+            task = Task(Unit.VECTOR, self.layer.name, fields, TABLE_SEGMENTS + PIPELINE_CYCLES, pinned=True)
             constants.tasks.add(task, [held], [table])
         operand, _, box = self.source(0, sources[0], planes, rect, weight=256)
         self.add(constants, {"mode": Mode.TABLE, "a": operand, "b": operand}, [box, table], dst, planes, rect)
