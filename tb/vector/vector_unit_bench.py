@@ -1,0 +1,87 @@
+import numpy as np
+
+from tb.common.bench import bench_test
+from tb.common.fields import random_values
+from tb.common.layers import Layers
+from tb.common.memories import READ_LATENCY, Buffer
+from zynnia.hardware.commands import Unit
+from zynnia.hardware.numbers import POSITION_FRACTION_BITS, TABLE_SEGMENTS
+from zynnia.ir import ops
+from zynnia.ir.ops import Window
+
+ONE = 1 << POSITION_FRACTION_BITS
+WIDTHS = (8, 16)
+
+
+async def run(bench, layers):
+    activations = Buffer(bench)
+    bench.grant("read_grant_i", "read_o")
+    bench.grant("write_grant_i", "write_o")
+    activations.serve_reads("read_grant_i", "read_addr_o", "read_data_i", READ_LATENCY)
+    activations.serve_writes("write_grant_i", "write_addr_o", "write_data_o")
+    await layers.run(bench, Unit.VECTOR, activations)
+
+
+@bench_test
+async def depthwise_3x3(bench):
+    layers = Layers(bench.rng)
+    source = layers.input((19, 5, 6))
+    layers.conv(source, 19, Window((3, 3), pad=(1, 1)), groups=19, leaky=True)
+    layers.conv(source, 19, Window((3, 3), stride=(2, 2), pad=(1, 1)), groups=19, bits=16)
+    layers.conv(source, 19, Window((3, 3), stride=(1, 2)), groups=19)
+    layers.conv(layers.input((32, 1, 1)), 32, Window((3, 3), pad=(1, 1)), groups=32, leaky=True)
+    layers.conv(layers.input((8, 3, 4), fill=-128), 8, Window((3, 3)), groups=8, fill=-128, bits=16)
+    await run(bench, layers)
+
+
+@bench_test
+async def max_and_average_pooling(bench):
+    layers = Layers(bench.rng)
+    for bits in WIDTHS:
+        source = layers.input((10, 4, 5), bits)
+        for window in (Window((3, 3), stride=(2, 2), pad=(1, 1)), Window((2, 2), stride=(2, 1)), Window((4, 5))):
+            shape = (10, *layers.size_after(source, window))
+            layers.add(ops.MaxPool(window), source, shape=shape)
+            layers.add(ops.AvgPool(window, ((0, 4), (0, 5))), source, shape=shape, bits=bits)
+    await run(bench, layers)
+
+
+@bench_test
+async def add_and_multiply(bench):
+    layers = Layers(bench.rng)
+    narrow, wide, gate = layers.input((12, 3, 4)), layers.input((12, 3, 4), 16), layers.input((12, 1, 1))
+    total = layers.add(ops.Add((3_000_001, -1_234_567)), narrow, wide, leaky=True)
+    layers.add(ops.Add((70_001, 99_999)), total, narrow, bits=16)
+    layers.add(ops.Mul(), wide, wide, bits=16)
+    layers.add(ops.Mul(), wide, narrow)
+    layers.add(ops.Mul(), narrow, gate)
+    await run(bench, layers)
+
+
+@bench_test
+async def resize_and_depth_to_space(bench):
+    layers = Layers(bench.rng)
+    for bits in WIDTHS:
+        source = layers.input((9, 3, 4), bits)
+        start, step = (-ONE // 5, -ONE // 6), (ONE * 3 // 5, ONE * 2 // 3)
+        layers.add(ops.Resize(True, start, step), source, shape=(9, 5, 6), bits=bits)
+        layers.add(ops.Resize(False, (0, ONE), (ONE // 2, ONE * 2)), source, shape=(9, 6, 2))
+    layers.add(ops.DepthToSpace((2, 2)), layers.input((32, 2, 3)), shape=(8, 4, 6))
+    await run(bench, layers)
+
+
+@bench_test
+async def tables(bench):
+    layers = Layers(bench.rng)
+    for bits in WIDTHS:
+        knots = random_values(bench.rng, TABLE_SEGMENTS + 1, 16).astype(np.int32)
+        layers.add(ops.Table(knots), layers.input((12, 3, 4), bits), bits=bits)
+    await run(bench, layers)
+
+
+@bench_test
+async def arg_max(bench):
+    layers = Layers(bench.rng)
+    for channels, bits in ((5, 8), (21, 8), (19, 16)):
+        layers.add(ops.ArgMax(), layers.input((channels, 2, 5), bits), shape=(1, 2, 5))
+    await run(bench, layers)
