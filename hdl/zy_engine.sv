@@ -213,7 +213,9 @@ module zy_engine (
   logic [PIXELS-1:0] gather;
   logic [PIXELS*ADDR-1:0] gather_addr;
   logic [PIXELS*64-1:0] gather_data;
-  logic weight_read;
+  logic weight_read, unused_tables;
+  logic [VECTORS*2-1:0] table_write;
+  logic [VECTORS*19-1:0] table_entry;
   logic [VECTORS-1:0] vector_write, vector_write_grant;
   logic [zy_pkg::WEIGHT_ROW_BITS-1:0] weight_row;
   logic [zy_pkg::OUTPUTS*64-1:0] weights;
@@ -226,8 +228,10 @@ module zy_engine (
   logic [VECTORS*ADDR-1:0] vector_write_addr;
   logic [VECTORS*64-1:0] vector_write_data;
 
+  assign unused_tables = ^{table_write, table_entry};
+
   zy_array_unit u_array (
-      .clk_i, .clk_fast_i, .rst_i(rst),
+      .clk_i, .clk_fast_i, .rst_i(rst), .table_write_i(table_write[1]), .table_entry_i(table_entry[18:0]),
       .command_valid_i(offered[ARRAY]), .command_i(g_queue[ARRAY].command), .command_ready_o(ready[ARRAY]),
       .done_o(done[ARRAY]),
       .gather_o(gather), .gather_addr_o(gather_addr), .gather_data_i(gather_data),
@@ -238,6 +242,8 @@ module zy_engine (
   for (genvar n = 0; n < VECTORS; n++) begin : g_vector
     zy_vector_unit u_vector (
         .clk_i, .clk_fast_i, .rst_i(rst),
+        .table_write_o(table_write[n*2+:2]), .table_entry_o(table_entry[n*19+:19]),
+        .table_write_i(table_write[0]), .table_entry_i(table_entry[18:0]),
         .command_valid_i(offered[VECTOR+n]), .command_i(g_queue[VECTOR+n].command),
         .command_ready_o(ready[VECTOR+n]), .done_o(done[VECTOR+n]),
         .read_o(vector_read[n*2+:2]), .read_addr_o(vector_read_addr[n*2*ADDR+:2*ADDR]),

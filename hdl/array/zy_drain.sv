@@ -8,6 +8,9 @@ module zy_drain #(
     input logic clk_fast_i,
     input logic rst_i,
 
+    input logic        table_write_i,
+    input logic [18:0] table_entry_i,
+
     // Each pixel's destination, in order, well ahead of its sums.
     input  logic                         pixel_valid_i,
     output logic                         pixel_ready_o,
@@ -19,7 +22,8 @@ module zy_drain #(
     input  logic                         settings_i,
     input  zy_pkg::limits_t              limits_i,
     input  logic                         wide_i,
-    input  logic [zy_pkg::ADDR_BITS-1:0] plane_pitch_i,
+    input  logic [zy_pkg::ADDR_BITS-1:0] plane_pitch_i,  // from a high byte to its low one
+    input  logic [zy_pkg::ADDR_BITS-1:0] word_step_i,    // from each eight outputs to the next
     input  logic                         scales_i,
     input  logic                         leaks_i,
     input  logic [OUTPUTS*64-1:0]        row_i,
@@ -38,12 +42,12 @@ module zy_drain #(
   localparam int ADDR = zy_pkg::ADDR_BITS;
   localparam int PLANES = OUTPUTS / 8;
   localparam int PIXEL_SUMS = OUTPUTS * zy_pkg::SUM_BITS;
-  localparam int OUTPUT_LATENCY = 8;
+  localparam int OUTPUT_LATENCY = 10;
 
   zy_pkg::limits_t next_limits_q, limits_q;
   logic [OUTPUTS*64-1:0] next_scales_q, scales_q;
   logic [OUTPUTS*18-1:0] next_leaks_q, leaks_q;
-  logic [ADDR-1:0] next_pitch_q, pitch_q;
+  logic [ADDR-1:0] next_pitch_q, pitch_q, next_step_q, step_q;
   logic next_wide_q, wide_q;
 
   logic [PIXELS*PIXEL_SUMS-1:0] held_q;
@@ -52,7 +56,7 @@ module zy_drain #(
   logic [$clog2(PIXELS)-1:0] pixel_q;
   logic low_half_q, pixel_done, valid_q, full, unused_queued;
 
-  logic [ADDR-1:0] dst, dst_late, pitch_late;
+  logic [ADDR-1:0] dst, dst_late, step_late;
   logic [PLANES-1:0] planes, planes_late;
   logic last, last_late, low_half_late, high_half_late, valid_late;
   logic [OUTPUTS*16-1:0] values;
@@ -71,10 +75,10 @@ module zy_drain #(
   );
 
   always_ff @(posedge clk_i) begin
-    if (settings_i) {next_limits_q, next_wide_q, next_pitch_q} <= {limits_i, wide_i, plane_pitch_i};
+    if (settings_i) {next_limits_q, next_wide_q, next_pitch_q, next_step_q} <= {limits_i, wide_i, plane_pitch_i, word_step_i};
     if (scales_i) next_scales_q <= row_i;
     if (leaks_i) for (int o = 0; o < OUTPUTS; o++) next_leaks_q[o*18+:18] <= row_i[o*64+:18];
-    if (batch_i && group_start_i) {wide_q, pitch_q} <= {next_wide_q, next_pitch_q};
+    if (batch_i && group_start_i) {wide_q, pitch_q, step_q} <= {next_wide_q, next_pitch_q, next_step_q};
     // A cycle later, since the last group's last pixel is then still on its way in.
     if (scales_taken_o) {limits_q, scales_q, leaks_q} <= {next_limits_q, next_scales_q, next_leaks_q};
   end
@@ -96,16 +100,16 @@ module zy_drain #(
   end
 
   zy_output_stage #(OUTPUTS) u_output (
-      .clk_i, .clk_fast_i, .rst_i,
+      .clk_i, .clk_fast_i, .rst_i, .table_write_i, .table_entry_i,
       .valid_i(valid_q), .sums_i(sums_q), .scales_i(scales_q), .leaks_i(leaks_q), .limits_i(limits_q),
       .valid_o(valid_late), .values_o(values)
   );
 
   zy_delay #(2 * ADDR + PLANES + 3, OUTPUT_LATENCY + 1) u_destination (
       .clk_i, .rst_i(1'b0),
-      .data_i({dst + (low_half_q ? pitch_q : '0), pitch_q << wide_q, planes, last && pixel_done,
+      .data_i({dst + (low_half_q ? pitch_q : '0), step_q, planes, last && pixel_done,
                low_half_q, wide_q && !low_half_q}),
-      .data_o({dst_late, pitch_late, planes_late, last_late, low_half_late, high_half_late})
+      .data_o({dst_late, step_late, planes_late, last_late, low_half_late, high_half_late})
   );
 
   always_ff @(posedge clk_i) begin
@@ -113,7 +117,7 @@ module zy_drain #(
     done_o  <= valid_late && !rst_i && last_late;
     if (valid_late) begin
       for (int plane = 0; plane < PLANES; plane++)
-        addr_o[plane*ADDR+:ADDR] <= dst_late + (plane[0] ? pitch_late : '0) + (plane[1] ? pitch_late << 1 : '0);
+        addr_o[plane*ADDR+:ADDR] <= dst_late + (plane[0] ? step_late : '0) + (plane[1] ? step_late << 1 : '0);
       // A low byte is stored less 128, so that the array can take it as signed.
       for (int o = 0; o < OUTPUTS; o++)
         data_o[o*8+:8] <= high_half_late ? values[o*16+8+:8] : values[o*16+:8] ^ {low_half_late, 7'b0};

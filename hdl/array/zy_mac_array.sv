@@ -41,17 +41,17 @@ module zy_mac_array #(
     assign pixel = first_half ? first_pixel : second_pixel;
 
     for (genvar o = 0; o < OUTPUTS; o += 2) begin : g_column
-      logic [34:0] first_packed, second_packed;
+      logic [2*35-1:0] results;
       zy_mac_chain u_chain (
           .clk_i, .clk_fast_i, .pixel_i(pixel), .weights_i(g_weights[o/2].skewed),
-          .first_o(first_packed), .second_o(second_packed)
+          .first_o(results[0+:35]), .second_o(results[35+:35])
       );
 
       for (genvar half = 0; half < 2; half++) begin : g_pixel
         localparam int LOW = (p + half) * OUTPUTS + o;
         zy_accumulator u_accumulator (
             .clk_i, .pixel_i(pixels_i[(p+half)*64+:64]), .high_weights_i(weights_i[(o+1)*64+:64]),
-            .packed_i(half == 0 ? first_packed : second_packed),
+            .packed_i(results[half*35+:35]),
             .valid_i(valid), .first_i(first), .shift_i(shift),
             .low_o(sums_o[LOW*SUM+:SUM]), .high_o(sums_o[(LOW+1)*SUM+:SUM])
         );

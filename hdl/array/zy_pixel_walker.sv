@@ -15,27 +15,30 @@ module zy_pixel_walker (
     output logic [zy_pkg::COORD_BITS-1:0] x_o,
     output logic [zy_pkg::COORD_BITS-1:0] y_o,
     output logic [zy_pkg::ADDR_BITS-1:0]  dst_o,
+    output logic [zy_pkg::OUTPUTS/8-1:0]  words_o,  // which eights of the outputs exist
     output logic                          group_end_o,
-    output logic                          last_group_o
+    output logic                          command_end_o
 );
   localparam int ADDR = zy_pkg::ADDR_BITS;
   localparam int COORD = zy_pkg::COORD_BITS;
-  localparam int GROUP_PLANES = $clog2(zy_pkg::OUTPUTS / zy_pkg::LANES);
 
   logic [COORD-2:0] columns_left_q, rows_left_q;
   logic [ADDR-1:0] src_row_q, dst_row_q, next_src_row, next_dst_row, next_src, next_dst;
-  logic row_end;
+  logic row_end, last_group;
 
   // The command's own src, dst, weights and last_group fields count the groups.
   assign row_end = columns_left_q == 0;
   assign group_end_o = row_end && rows_left_q == 0;
-  assign last_group_o = command_o.last_group == 0;
+  assign last_group = command_o.last_group == 0;
+  assign command_end_o = group_end_o && last_group;
+  // A depthwise group's words are rows of one plane, so there it is the last row that may be short.
+  assign words_o = (command_o.diagonal ? rows_left_q == 0 : last_group) ? command_o.last_words : command_o.words;
   assign command_ready_o = !valid_o;
 
   assign next_src_row = src_row_q + command_o.src_row_step;
   assign next_dst_row = dst_row_q + command_o.dst_row_pitch;
   assign next_src = command_o.src + command_o.src_group_step;
-  assign next_dst = command_o.dst + (command_o.dst_plane_pitch << GROUP_PLANES << command_o.dst_wide);
+  assign next_dst = command_o.dst + command_o.dst_group_step;
 
   always_ff @(posedge clk_i) begin
     if (!valid_o) begin
@@ -57,7 +60,7 @@ module zy_pixel_walker (
         {src_o, src_row_q} <= {2{next_src_row}};
         {dst_o, dst_row_q} <= {2{next_dst_row}};
       end else begin
-        valid_o              <= !last_group_o;
+        valid_o              <= !last_group;
         rows_left_q          <= command_o.last_y;
         y_o                  <= command_o.src_y;
         {src_o, src_row_q}   <= {2{next_src}};

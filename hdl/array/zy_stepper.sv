@@ -21,6 +21,8 @@ module zy_stepper #(
     output logic                                leaks_o,
     output logic                                mac_o,
     output logic [zy_pkg::WEIGHT_ROW_BITS-1:0]  weight_row_o,
+    output logic [2:0]                          row_step_o,
+    output logic                                diagonal_o,
     output logic [PIXELS*zy_pkg::ADDR_BITS-1:0] addr_o,
     output logic [PIXELS-1:0]                   read_o,  // the others read padding
     output logic [63:0]                         pad_o,
@@ -47,7 +49,7 @@ module zy_stepper #(
   logic [zy_pkg::KERNEL_BITS-1:0] kx_q, ky_q;
   logic [COORD-1:0] dx_q, dy_q;
   logic [ADDR-1:0] offset_q, tap_offset_q, row_offset_q, next_tap, next_row, pass_offset;
-  logic [ROW-1:0] row_q, first_row_q;
+  logic [ROW+2:0] row_q, first_row_q;  // in eighths: a depthwise row holds eight steps
   logic low_src_q, low_weights_q, first_q, shift_q, group_start_q, scales_held_q;
   logic tap_end_q, row_end, pass_end, weights_left, last, step, take, leaky, unused;
 
@@ -102,11 +104,11 @@ module zy_stepper #(
       tap_end_q <= command_i.last_plane == 0;
       {dx_q, dy_q, offset_q, tap_offset_q, row_offset_q, low_src_q, low_weights_q, shift_q} <= '0;
       first_q <= 1'b1;
-      {row_q, first_row_q} <= {2{command_i.weights + ROW'(next_limits.leaky ? 2 : 1)}};
+      {row_q, first_row_q} <= {2{command_i.weights + ROW'(next_limits.leaky ? 2 : 1), 3'b0}};
     end else if (step) begin
       first_q       <= 1'b0;
       shift_q       <= 1'b0;
-      row_q         <= row_q + 1'b1;
+      row_q         <= row_q + (ROW + 3)'(command_o.diagonal ? 1 : 8);
       planes_left_q <= tap_end_q ? command_o.last_plane : planes_left_q - 1'b1;
       tap_end_q     <= tap_end_q ? command_o.last_plane == 0 : planes_left_q == 1;
       if (!tap_end_q) begin
@@ -132,7 +134,8 @@ module zy_stepper #(
     end
 
   always_ff @(posedge clk_i) begin
-    weight_row_o <= state_q == Mac ? row_q : command_o.weights + ROW'(state_q == Leaks);
+    weight_row_o <= state_q == Mac ? row_q[ROW+2:3] : command_o.weights + ROW'(state_q == Leaks);
+    {diagonal_o, row_step_o} <= {state_q == Mac && command_o.diagonal, row_q[2:0]};
     pad_o <= low_src_q ? {8{command_o.pad_low}} : command_o.pad;
     {first_o, shift_o, used_o, group_start_o} <= {first_q, shift_q, used_q, group_start_q};
     for (int p = 0; p < PIXELS; p++) begin

@@ -44,7 +44,18 @@ module zy_activations #(
   logic [ROW-1:0] rows[CLIENTS];
   logic [63:0] words[WRITERS], gathered[BANKS], shared[BANKS];
 
-  assign request = {read_i, write_i};
+  // A writer caught behind a reader that moves slowly through the banks would follow it for ever.
+  // After three cycles of that, the readers stand aside for two.
+  logic [WRITERS-1:0] refused, refused_q, refused_q2;
+  logic [1:0] aside_q;
+  assign refused = (write_i & ~write_grant_o) >> URGENT;
+
+  always_ff @(posedge clk_i) begin
+    {refused_q2, refused_q} <= {refused_q, refused};
+    aside_q <= rst_i ? '0 : aside_q[0] ? aside_q >> 1 : {2{|(refused & refused_q & refused_q2)}};
+  end
+
+  assign request = {aside_q[0] ? READERS'(0) : read_i, write_i};
   assign addr = {read_addr_i, write_addr_i};
   assign {read_grant_o, write_grant_o} = grant;
 

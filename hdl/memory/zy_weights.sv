@@ -35,9 +35,11 @@ module zy_weights #(
 
     for (genvar column = parity; column < OUTPUTS; column += 2) begin : g_column
       logic [63:0] word;
+      logic write;
+      assign write = write_q && addr_q[COLUMN-1:0] == column;
       zy_ram #(64, 1 << ROW_BITS) u_ram (
           .clk_i,
-          .write_i(write_q && addr_q[COLUMN-1:0] == column), .write_addr_i(addr_q[ADDR-1:COLUMN]),
+          .write_i(write), .write_addr_i(addr_q[ADDR-1:COLUMN]),
           .write_data_i(data_q), .read_i, .read_addr_i(read_row_i), .read_data_o(word)
       );
       always_ff @(posedge clk_i) read_data_o[column*64+:64] <= word;

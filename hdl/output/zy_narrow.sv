@@ -13,9 +13,10 @@ module zy_narrow (
     output logic [17:0] multiplier_o
 );
   logic [39:0] biased_q, coarse_q;
-  logic [24:0] fine_q;
+  logic [27:0] finer_q;
   logic [5:0] shift_q;
   logic [3:0] shift_q2;
+  logic [1:0] shift_q3;
   logic [17:0] multiplier_q, leak_q, multiplier_q2, multiplier_q3;
   logic leaky_q, negative_q2, negative_q3, overflow_q2, overflow_q3;
   logic [2:0] valid_q;
@@ -37,13 +38,14 @@ module zy_narrow (
       multiplier_q2 <= leaky_q && biased_q[39] ? leak_q : multiplier_q;
     end
     if (valid_q[1]) begin
-      fine_q        <= 25'(coarse_q >> shift_q2);
+      finer_q       <= 28'(coarse_q >> {shift_q2[3:2], 2'b0});
+      shift_q3      <= shift_q2[1:0];
       overflow_q3   <= overflow_q2 || |((coarse_q[39:24] ^ {16{negative_q2}}) & (16'hFFFF << shift_q2));
       negative_q3   <= negative_q2;
       multiplier_q3 <= multiplier_q2;
     end
     if (valid_q[2]) begin
-      value_o      <= overflow_q3 ? {negative_q3, {24{!negative_q3}}} : fine_q;
+      value_o      <= overflow_q3 ? {negative_q3, {24{!negative_q3}}} : 25'(finer_q >> shift_q3);
       multiplier_o <= multiplier_q3;
     end
   end

@@ -1,12 +1,15 @@
 // Turns sums into activations: bias, scale (with another slope below zero, if leaky), round, add the
-// zero point and clamp. Every input belongs to the same cycle, and the results come 8 cycles later.
-// An 8-bit result is the low byte of its lane.
+// zero point, clamp, and map through a table if asked. Every input belongs to the same cycle, and
+// the results come 10 cycles later. An 8-bit result is the low byte of its lane.
 module zy_output_stage #(
     parameter int LANES = zy_pkg::LANES
 ) (
     input logic clk_i,
     input logic clk_fast_i,
     input logic rst_i,
+
+    input logic        table_write_i,
+    input logic [18:0] table_entry_i,  // the table, the value, and what it maps to
 
     input logic                                 valid_i,
     input logic [LANES*zy_pkg::SUM_BITS-1:0]    sums_i,
@@ -24,6 +27,7 @@ module zy_output_stage #(
   logic first_half, scaled;
   logic [15:0] zero, low, high;
   logic [42:0] addend;
+  logic [LANES*16-1:0] clamped_q;
 
   zy_phase u_phase (.clk_i, .clk_fast_i, .first_half_o(first_half));
   zy_delay #(16, 5) u_zero (.clk_i, .rst_i(1'b0), .data_i(limits_i.zero), .data_o(zero));
@@ -62,9 +66,25 @@ module zy_output_stage #(
       );
 
       always_ff @(posedge clk_i)
-        if (scaled) values_o[LANE*16+:16] <= clamped(results[half*43+FRACTION+:WHOLE], low, high);
+        if (scaled) clamped_q[LANE*16+:16] <= clamped(results[half*43+FRACTION+:WHOLE], low, high);
     end
   end
 
-  always_ff @(posedge clk_i) valid_o <= scaled && !rst_i;
+  zy_delay #(1, 3) u_valid (.clk_i, .rst_i, .data_i(scaled), .data_o(valid_o));
+
+  if (zy_pkg::LOOKUP_TABLES != 0) begin : g_lookup
+    logic mapped;
+    logic [2:0] number;
+    zy_delay #(4, 8) u_table (
+        .clk_i, .rst_i, .data_i({valid_i && limits_i.mapped, limits_i.table_number}), .data_o({mapped, number})
+    );
+    zy_lookup #(LANES) u_lookup (
+        .clk_i, .write_i(table_write_i), .write_addr_i(table_entry_i[18:8]), .write_data_i(table_entry_i[7:0]),
+        .mapped_i(mapped), .table_i(number), .values_i(clamped_q), .values_o
+    );
+  end else begin : g_no_lookup
+    logic unused;
+    assign unused = ^{table_write_i, table_entry_i, limits_i.mapped, limits_i.table_number};
+    zy_delay #(LANES * 16, 2) u_values (.clk_i, .rst_i(1'b0), .data_i(clamped_q), .data_o(values_o));
+  end
 endmodule

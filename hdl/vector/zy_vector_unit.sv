@@ -8,6 +8,12 @@ module zy_vector_unit (
     input logic clk_fast_i,
     input logic rst_i,
 
+    // The first vector unit loads the tables of every output stage: bit 0 the vector units', bit 1 the array's.
+    output logic [ 1:0] table_write_o,
+    output logic [18:0] table_entry_o,
+    input  logic        table_write_i,
+    input  logic [18:0] table_entry_i,
+
     input  logic            command_valid_i,
     input  zy_pkg::vector_t command_i,
     output logic            command_ready_o,
@@ -35,6 +41,7 @@ module zy_vector_unit (
 
   zy_pkg::vector_t command;
   zy_pkg::operand_t a, b;
+  zy_pkg::limits_t limits;
   step_t walked, step, step_q;
   logic advance, drained, dst_ready, dst_valid, conv_q, pool_q, unused;
   logic [1:0] used;
@@ -43,7 +50,7 @@ module zy_vector_unit (
   logic [ADDR-1:0] dst;
   logic [2*64-1:0] words;
 
-  assign {b, a} = {command.b, command.a};
+  assign {b, a, limits} = {command.b, command.a, command.limits};
   assign unused = ^{command, a, b, step_q};
 
   always_ff @(posedge clk_i) begin
@@ -101,7 +108,16 @@ module zy_vector_unit (
   logic [8*17-1:0] a_values, b_values;
   logic [8*16-1:0] a_levels, b_levels, pool_values;
   logic [8*SUM-1:0] blend_sums;
-  logic centred, blend_valid, pool_valid;
+  logic centred, blend_valid, pool_valid, entry_valid;
+  logic [7:0] entry_q;
+
+  assign entry_valid = step.tap && command.mode == zy_pkg::MODE_LOAD_TABLE;
+
+  always_ff @(posedge clk_i) begin
+    table_write_o <= entry_valid && !rst_i ? command.table_owner : '0;
+    table_entry_o <= {limits.table_number, entry_q, words[7:0]};
+    entry_q       <= rst_i ? '0 : entry_q + 8'(entry_valid);
+  end
 
   assign centred = step_q.tap && !conv_q && step_q.low_half == (a.wide || b.wide);
   for (genvar lane = 0; lane < 8; lane++) begin : g_level
@@ -118,7 +134,7 @@ module zy_vector_unit (
   );
   zy_blend u_blend (
       .clk_i, .rst_i, .mode_i(command.mode), .a_weight_i(a.weight), .b_weight_i(b.weight),
-      .entry_valid_i(step.tap && command.mode == zy_pkg::MODE_LOAD_TABLE), .entry_i(words[32:0]),
+      .entry_valid_i(entry_valid && command.table_owner == 0), .entry_i(words[32:0]),
       .valid_i(centred && !pool_q), .first_i(step_q.first), .last_i(step_q.last),
       .x_fraction_i(step_q.x_fraction), .y_weight_i(step_q.y_weight), .a_i(a_values), .b_i(b_values),
       .valid_o(blend_valid), .sums_o(blend_sums)
@@ -149,8 +165,8 @@ module zy_vector_unit (
   end
 
   zy_output_stage #(8) u_output (
-      .clk_i, .clk_fast_i, .rst_i,
-      .valid_i(sums_valid_q), .sums_i(sums_q), .scales_i(scales_q), .leaks_i(leaks_q), .limits_i(command.limits),
+      .clk_i, .clk_fast_i, .rst_i, .table_write_i, .table_entry_i,
+      .valid_i(sums_valid_q), .sums_i(sums_q), .scales_i(scales_q), .leaks_i(leaks_q), .limits_i(limits),
       .valid_o(values_valid), .values_o(values)
   );
 

@@ -40,6 +40,11 @@ class RandomModel:
                 made.append(result)
         used = {name for node in self.nodes for name in node.input}
         self.outputs = [name for name in made if name not in used or self.chance(0.1)]
+        # Moves after the last layer would be left to the host; a 1x1 pool keeps them on the engine.
+        self.outputs = [
+            self.node("MaxPool", [name], self.shapes[name], kernel_shape=[1, 1]) if self.chance(0.7) else name
+            for name in self.outputs
+        ]
         self.masks = [self.arg_max(made[-1])] if self.chance(0.2) and self.shapes[made[-1]][0] <= 256 else []
 
     def integer(self, low, high):

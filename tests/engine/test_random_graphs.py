@@ -58,8 +58,9 @@ def assert_rtl_equals_golden(network, frame, seed):
                 continue
         return Driver(Simulator(device, memory), graph, schedule(graph, device))
 
-    (inputs,) = network.quantise(frame)
-    check_against_golden(network.graph, inputs, engine_for(network.graph).run(inputs).outputs, engine_for)
+    graph = network.graph
+    inputs = {port.tensor: graph.grids[port.tensor].quantise(x)[0] for port, x in zip(graph.inputs, frame, strict=True)}
+    check_against_golden(graph, inputs, engine_for(graph).run(inputs).outputs, engine_for)
 
 
 def check_random_graph(seed, device):

@@ -44,6 +44,14 @@ class Mode(IntEnum):
     CONV3X3 = 8
 
 
+class TableOwner(IntEnum):
+    """Whose table a LOAD_TABLE command fills."""
+
+    BLEND = 0
+    VECTOR_OUTPUT = 1
+    ARRAY_OUTPUT = 2
+
+
 class Wrapping(int):
     """The width of a field that holds its value modulo 2**width: an address, or a signed number."""
 
@@ -83,7 +91,9 @@ SCALE = Record(
         "multiplier": Wrapping(numbers.MULTIPLIER_BITS),
     }
 )
-LIMITS = Record({"zero": Wrapping(16), "low": Wrapping(16), "high": Wrapping(16), "leaky": 1})
+LIMITS = Record(
+    {"zero": Wrapping(16), "low": Wrapping(16), "high": Wrapping(16), "leaky": 1, "mapped": 1, "table_number": 3}
+)
 
 
 def unit_count(device: Device) -> int:
@@ -143,12 +153,16 @@ def conv_record(device: Device) -> Record:
             "last_x": COORD_BITS - 1,
             "last_y": COORD_BITS - 1,
             "last_group": GROUP_BITS,
-            "last_group_planes": device.outputs // LANES,
+            "words": device.outputs // LANES,
+            "last_words": device.outputs // LANES,
             "weights": row,
             "group_rows": row,
             "dst": address,
             "dst_row_pitch": address,
             "dst_plane_pitch": address,
+            "dst_word_step": address,
+            "dst_group_step": address,
+            "diagonal": 1,
             "src_wide": 1,
             "weights_wide": 1,
             "dst_wide": 1,
@@ -197,6 +211,7 @@ def vector_record(device: Device) -> Record:
             "last_y": COORD_BITS - 1,
             "last_plane": COORD_BITS - 1,
             "last_channel": 8,
+            "table_owner": 2,
             "skip_columns": 1,
             "skip_rows": 1,
             "constants": address,

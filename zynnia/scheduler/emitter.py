@@ -7,11 +7,12 @@ from itertools import product
 
 import numpy as np
 
-from zynnia.hardware.commands import Unit
+from zynnia.hardware.commands import TableOwner, Unit
 from zynnia.hardware.devices import WORD_BYTES, Device
 from zynnia.hardware.registers import Region
 from zynnia.ir.ops import Window
 from zynnia.scheduler.array_kernel import ArrayKernel
+from zynnia.scheduler.constants import Constants
 from zynnia.scheduler.footprints import split
 from zynnia.scheduler.kernel import bytes_of
 from zynnia.scheduler.planner import Plan
@@ -19,7 +20,7 @@ from zynnia.scheduler.residency import place_in_memory
 from zynnia.scheduler.segments import Buffer, runs
 from zynnia.scheduler.storage import Storage, Store
 from zynnia.scheduler.tasks import Rect, Space, TaskList, View
-from zynnia.scheduler.transfers import Constants, Place, move_tile
+from zynnia.scheduler.transfers import Place, move_tile
 
 
 def place_regions(storage: Storage, plans: list[Plan]) -> tuple[dict[Store, Place], dict[Region, int]]:
@@ -62,7 +63,7 @@ class Emitter:
             {
                 Space.ACTIVATIONS: device.activation_words,
                 Space.WEIGHTS: device.weight_rows,
-                Space.TABLE: 1,
+                Space.TABLES: len(TableOwner),
                 Space.SCRATCH: self.sizes[Region.SCRATCH] // WORD_BYTES,
                 Space.OUTPUT: self.sizes[Region.OUTPUT] // WORD_BYTES,
             }

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from zynnia.hardware.commands import LIMITS
+import numpy as np
+
+from zynnia.hardware.commands import LIMITS, TableOwner
 from zynnia.hardware.devices import Device
 from zynnia.ir.graph import Graph, Node
 from zynnia.ir.scaling import Scaling
-from zynnia.scheduler.lower import planes_for
-from zynnia.scheduler.tasks import Rect, View
-from zynnia.scheduler.transfers import Constants
-
-
-def limits_field(scaling: Scaling) -> int:
-    return LIMITS.pack(zero=scaling.zero, low=scaling.low, high=scaling.high, leaky=scaling.leaky)
+from zynnia.scheduler.constants import Constants
+from zynnia.scheduler.lower import MappedScaling, planes_for
+from zynnia.scheduler.tasks import Box, Rect, View
 
 
 class Kernel(ABC):
@@ -29,6 +27,16 @@ class Kernel(ABC):
         self.planes = planes_for(graph.shapes[layer.output][0])  # of eight channels, whatever their width
         self.src_bytes = [graph.grids[name].bits // 8 for name in layer.inputs]
         self.dst_bytes = graph.grids[layer.output].bits // 8
+
+    def limits(self, constants: Constants, scaling: Scaling) -> tuple[int, list[Box]]:
+        """The command's limits field, and the table that it reads, if any."""
+        fields = {"zero": scaling.zero, "low": scaling.low, "high": scaling.high, "leaky": scaling.leaky}
+        if not isinstance(scaling, MappedScaling):
+            return LIMITS.pack(**fields), []
+        owner = TableOwner.ARRAY_OUTPUT if self.on_array else TableOwner.VECTOR_OUTPUT
+        entries = np.frombuffer(scaling.entries, np.uint8).astype(np.uint64)
+        number, table = constants.fetch_table(owner, self.layer.name, entries)
+        return LIMITS.pack(**fields, mapped=1, table_number=number), [table]
 
     @abstractmethod
     def cycles(self, height: float, width: float) -> float:

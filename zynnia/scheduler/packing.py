@@ -59,19 +59,43 @@ def ungrouped(op: ops.Conv, outputs: range) -> tuple[range, np.ndarray]:
     return range(first + used[0], first + used[-1] + 1), weight[:, used[0] : used[-1] + 1]
 
 
-def pack_groups(op: ops.Conv, scaling: Scaling, width: int, wide_input: bool) -> list[Group]:
+def digits(steps: np.ndarray) -> np.ndarray:
+    """16-bit weights take all their steps twice: high digits, then low ones, both signed."""
+    return (
+        steps if steps.dtype == np.int8 else np.concatenate([steps.astype(np.int32) + 128 >> 8, steps.astype(np.int8)])
+    )
+
+
+def headers(op: ops.Conv, scaling: Scaling, wide_input: bool) -> np.ndarray:
+    """For each output its scale, and its leak if there are any."""
     # The array takes a 16-bit value less 128, since it needs the low byte signed.
     scales = scale_words(op.bias + 128 * wide_input * weight_sums(op), scaling)
-    headers = [scales, scaling.leak.astype(np.int64).view(np.uint64)] if scaling.leaky else [scales]
-    groups = []
+    return np.stack([scales, scaling.leak.astype(np.int64).view(np.uint64)] if scaling.leaky else [scales], 1)
+
+
+def pack_groups(op: ops.Conv, scaling: Scaling, width: int, wide_input: bool) -> list[Group]:
+    header, groups = headers(op, scaling, wide_input), []
     for start in range(0, len(op.weight), width):
         planes, weight = ungrouped(op, range(start, min(start + width, len(op.weight))))
-        weight = padded(weight, width).transpose(3, 4, 1, 0, 2).reshape(-1, width, LANES)
-        if weight.dtype == np.int16:
-            weight = np.concatenate([weight.astype(np.int32) + 128 >> 8, weight.astype(np.int8)])
-        header = np.stack([padded(words[start : start + width], width) for words in headers])
-        groups.append(Group(planes, len(weight), np.concatenate([header, as_words(weight)])))
+        steps = as_words(digits(padded(weight, width).transpose(3, 4, 1, 0, 2).reshape(-1, width, LANES)))
+        groups.append(
+            Group(planes, len(steps), np.concatenate([padded(header[start : start + width], width).T, steps]))
+        )
     return groups
+
+
+def pack_diagonals(op: ops.Conv, scaling: Scaling, width: int, wide_input: bool, stacked: int) -> list[Group]:
+    """Depthwise: a group is one plane, and its eights of outputs are `stacked` rows under one tall kernel."""
+    planes, words, stride = planes_for(len(op.weight)), width // LANES, op.window.stride[0]
+    taps = padded(op.weight[:, 0], planes * LANES).reshape(planes, LANES, *op.window.kernel).transpose(2, 3, 0, 1)
+    tall = np.zeros((len(taps) + (stacked - 1) * stride, taps.shape[1], planes, words, LANES), taps.dtype)
+    for row in range(stacked):
+        tall[row * stride : row * stride + len(taps), :, :, row] = taps
+    steps = as_words(digits(tall.reshape(-1, planes, words, LANES)))
+    rows = padded(steps, -(-len(steps) // 8) * 8).transpose(1, 0, 2).reshape(planes, -1, width)
+    header = padded(headers(op, scaling, wide_input), planes * LANES).reshape(planes, LANES, -1).transpose(0, 2, 1)
+    rows = np.concatenate([np.tile(header, words), rows], 1)
+    return [Group(range(plane, plane + 1), len(steps), rows[plane]) for plane in range(planes)]
 
 
 def pack_depthwise(op: ops.Conv, scaling: Scaling) -> np.ndarray:

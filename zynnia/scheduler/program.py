@@ -12,14 +12,14 @@ from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node, Port
 from zynnia.scheduler import vector_kernels
 from zynnia.scheduler.array_kernel import ArrayKernel
+from zynnia.scheduler.constants import CONSTANT_WORDS
 from zynnia.scheduler.emitter import Emitter
 from zynnia.scheduler.kernel import Kernel
-from zynnia.scheduler.lower import lower
+from zynnia.scheduler.lower import fits_conv3x3, lower
 from zynnia.scheduler.planner import Plan, Planner
 from zynnia.scheduler.residency import place_on_chip
 from zynnia.scheduler.storage import Storage, Store
 from zynnia.scheduler.timeline import Slot, play
-from zynnia.scheduler.transfers import CONSTANT_WORDS
 
 RESERVES = (0.3, 0.55, 0.8, 1.0)  # shares of the buffer to try keeping free for tiles
 KERNELS: dict[type, type[Kernel]] = {
@@ -48,8 +48,9 @@ class Program:
 
 
 def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
-    depthwise = vector_kernels.DepthwiseKernel
-    return (depthwise if depthwise.takes(graph, layer) else KERNELS[type(layer.op)])(graph, layer, device)
+    if fits_conv3x3(graph, layer):
+        return vector_kernels.DepthwiseKernel(graph, layer, device)
+    return KERNELS[type(layer.op)](graph, layer, device)
 
 
 def encode(slots: list[Slot], device: Device) -> bytes:
@@ -93,7 +94,7 @@ def candidate_plans(storage: Storage, device: Device, capacity: int) -> list[tup
 def schedule(graph: Graph, device: Device, capacity: int | None = None) -> Program:
     """A capacity, in words, keeps tensors to part of the buffer, so that small ones are tiled too."""
     capacity = capacity or device.activation_words - CONSTANT_WORDS
-    lowered = lower(graph)
+    lowered = lower(graph, device)
     storage = Storage(lowered)
     timed = []
     for resident, plans in candidate_plans(storage, device, capacity)[:2]:

@@ -12,7 +12,7 @@ from functools import cached_property
 from zynnia.hardware.devices import LANES
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Shape
-from zynnia.scheduler.lower import planes_for
+from zynnia.scheduler.lower import fits_conv3x3, is_depthwise, planes_for
 
 
 @dataclass(eq=False)
@@ -60,10 +60,6 @@ def pixel_bytes(shape: Shape, bits: int) -> int:
     return min(shape[0], LANES) if bits == 8 else LANES
 
 
-def reads_row_pairs(op: ops.Op) -> bool:
-    return isinstance(op, ops.Conv) and op.groups > 1 and op.window.stride[0] == 2
-
-
 class Storage:
     """The layers that do work, in order, and the home of every tensor."""
 
@@ -77,7 +73,11 @@ class Storage:
             for name in (*layer.inputs, layer.output):
                 store = self.homes[name].store
                 store.first_use, store.last_use = index if store.first_use < 0 else store.first_use, index
-            self.homes[layer.inputs[0]].store.odd_rows |= reads_row_pairs(layer.op)
+            # conv3x3 reads two rows at once at stride 2, and the array writes depthwise rows together.
+            if not fits_conv3x3(graph, layer):
+                self.homes[layer.output].store.odd_rows |= is_depthwise(layer.op)
+            elif isinstance(layer.op, ops.Conv):
+                self.homes[layer.inputs[0]].store.odd_rows |= layer.op.window.stride[0] == 2
         self.makers: dict[str, list[int]] = {}  # the layers that write part of a tensor
         # The host counts as one past the last layer, and as the reader of what nobody reads.
         self.last_reader = [len(self.layers)] * len(self.layers)

@@ -16,7 +16,7 @@ Rect = tuple[range, range]  # rows, columns
 class Space(Enum):
     ACTIVATIONS = auto()
     WEIGHTS = auto()  # counted in rows
-    TABLE = auto()
+    TABLES = auto()  # a word for each TableOwner
     SCRATCH = auto()
     OUTPUT = auto()
 
@@ -29,6 +29,9 @@ class Box:
     start: int
     shape: tuple[int, ...]
     strides: tuple[int, ...] = (1,)
+
+    def addresses(self) -> np.ndarray:
+        return self.start + np.tensordot(self.strides, np.indices(self.shape), 1)
 
 
 @dataclass(frozen=True)

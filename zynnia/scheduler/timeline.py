@@ -14,7 +14,7 @@ from zynnia.scheduler.tasks import Task
 BUS_BYTES = 16  # a cycle
 START_CYCLES = 50  # to fetch the first command
 # From a unit's last busy cycle until a command that waits for it can start.
-LATENCY = {Unit.LOAD0: 46, Unit.STORE: 48, Unit.ARRAY: 42, Unit.VECTOR: 5}
+LATENCY = {Unit.LOAD0: 46, Unit.STORE: 48, Unit.ARRAY: 44, Unit.VECTOR: 5}
 SHORTEST = {Unit.LOAD0: 6, Unit.STORE: 6, Unit.ARRAY: 12, Unit.VECTOR: 12}
 BANK_WAITS = {Unit.LOAD0: 1.02, Unit.STORE: 1.05, Unit.ARRAY: 1.0, Unit.VECTOR: 1.04}
 

@@ -8,21 +8,21 @@ from itertools import groupby, product
 
 import numpy as np
 
-from zynnia.hardware.commands import LINE_WORDS, Mode, Unit, operand_record
+from zynnia.hardware.commands import LINE_WORDS, Mode, TableOwner, Unit, operand_record
 from zynnia.hardware.devices import Device
-from zynnia.hardware.numbers import POSITION_FRACTION_BITS, TABLE_SEGMENTS
+from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
 from zynnia.ir.scaling import Scaling, pooling_weights, scaling_for
+from zynnia.scheduler.constants import CONSTANT_WORDS, TABLE_CYCLES, Constants
 from zynnia.scheduler.footprints import input_rect, split
-from zynnia.scheduler.kernel import Kernel, bytes_of, limits_field
+from zynnia.scheduler.kernel import Kernel, bytes_of
 from zynnia.scheduler.lower import planes_for
 from zynnia.scheduler.packing import pack_depthwise, pack_table
-from zynnia.scheduler.tasks import Box, Rect, Space, Task, View
-from zynnia.scheduler.transfers import CONSTANT_WORDS, Constants
+from zynnia.scheduler.tasks import Box, Rect, Task, View
 
 ONE = 1 << POSITION_FRACTION_BITS
-PIPELINE_CYCLES = 30  # a command drains before the next one starts
+PIPELINE_CYCLES = 32  # a command drains before the next one starts
 COMMAND_CYCLES = 700
 BAND_CYCLES = 1500
 Fields = dict[str, int]
@@ -87,6 +87,7 @@ class VectorKernel(Kernel):
 
     def add(self, constants: Constants, fields: Fields, reads: list[Box], dst: View, planes: range, rect: Rect) -> None:
         scaling = self.scaling
+        limits, table = self.limits(constants, scaling)
         defaults = {
             "x_step": ONE,
             "y_step": ONE,
@@ -101,11 +102,11 @@ class VectorKernel(Kernel):
             "shift": scaling.shift[0],
             "multiplier": scaling.multiplier[0],
             "leak": scaling.leak[0],
-            "limits": limits_field(scaling),
+            "limits": limits,
         }
         cycles = len(planes) * self.plane_cycles(*map(len, rect)) + PIPELINE_CYCLES + self.clashes(reads)
         task = Task(Unit.VECTOR, self.layer.name, defaults | fields, round(cycles), pinned=fields["mode"] == Mode.TABLE)
-        constants.tasks.add(task, reads, [dst.box(bytes_of(planes, self.dst_bytes), rect)])
+        constants.tasks.add(task, reads + table, [dst.box(bytes_of(planes, self.dst_bytes), rect)])
 
 
 def sampling(start: tuple[int, ...], step: tuple[int, ...], rect: Rect, needed: Rect) -> Fields:
@@ -128,19 +129,6 @@ class DepthwiseKernel(VectorKernel):
         self.constants = pack_depthwise(layer.op, self.scaling)
         self.most_planes = CONSTANT_WORDS // 4 // self.constants.shape[1] & ~1
 
-    @staticmethod
-    def takes(graph: Graph, layer: Node) -> bool:
-        op, grid = layer.op, graph.grids[layer.inputs[0]]
-        return (
-            isinstance(op, ops.Conv)
-            and op.weight.shape == (op.groups, 1, 3, 3)
-            and op.weight.dtype == np.int8
-            and max(op.window.stride) <= 2
-            and op.window.dilation == (1, 1)
-            and grid.bits == 8
-            and len(set(grid.padding)) == 1
-        )
-
     def columns(self, width: float) -> float:
         return (width - 1) * self.window.stride[1] + 3
 
@@ -153,6 +141,7 @@ class DepthwiseKernel(VectorKernel):
 
     def command(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
         words = self.constants[planes.start : planes.stop]
+        self.limits(constants, self.scaling)  # a table passes through the same ring, so it goes first
         (held,) = constants.fetch(constants.others, self.layer.name, (self.layer.output, planes), words)
         operand, needed, box = self.source(0, sources[0], planes, rect)
         skip_rows, skip_columns = (stride == 2 for stride in self.window.stride)
@@ -225,13 +214,10 @@ class ElementKernel(VectorKernel):
     """Add and Mul."""
 
     def clashes(self, reads: list[Box]) -> int:
-        if len(self.layer.inputs) < 2:
+        if len(self.layer.inputs) < 2 or len(set(self.src_bytes)) > 1:
             return 0
-        a, b = (
-            box.start + sum(np.ix_(*(np.arange(n) * step for n, step in zip(box.shape, box.strides, strict=True))))
-            for box in reads
-        )
-        return int(((a - b) % self.device.banks == 0).sum()) if len(a) == len(b) else 0
+        a, b = (box.addresses() for box in reads)
+        return int(np.sum((a - b) % self.device.banks == 0))
 
     def plane_cycles(self, height: float, width: float) -> float:
         return height * width * max(self.steps_per_tap, self.dst_bytes) + 1
@@ -252,17 +238,10 @@ class TableKernel(ElementKernel):
         self.zeros = [self.grids[0].limits[0]]
 
     def cycles(self, height: float, width: float) -> float:
-        return super().cycles(height, width) + TABLE_SEGMENTS
+        return super().cycles(height, width) + TABLE_CYCLES
 
     def command(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
-        key, table = self.entries.tobytes(), Box(Space.TABLE, 0, (1,))
-        if constants.table != key:
-            constants.table = key
-            (held,) = constants.fetch(constants.others, self.layer.name, key, self.entries)
-            entries = operand_record(self.device).pack(base=held.start, last_x=TABLE_SEGMENTS - 1)
-            fields = {"mode": Mode.LOAD_TABLE, "a": entries, "x_step": ONE, "last_x": TABLE_SEGMENTS - 1}
-            task = Task(Unit.VECTOR, self.layer.name, fields, TABLE_SEGMENTS + PIPELINE_CYCLES, pinned=True)
-            constants.tasks.add(task, [held], [table])
+        _, table = constants.fetch_table(TableOwner.BLEND, self.layer.name, self.entries)
         operand, _, box = self.source(0, sources[0], planes, rect, weight=256)
         self.add(constants, {"mode": Mode.TABLE, "a": operand, "b": operand}, [box, table], dst, planes, rect)
 
