@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+import cocotb
 import numpy as np
 import onnx.parser
 import pytest
@@ -16,7 +17,8 @@ from tb.common.axi import AxiMemory, register_master
 from tb.common.bench import DEVICE, bench_test
 from tb.common.layers import check_tensor
 from zynnia.golden.model import run_graph
-from zynnia.hardware.registers import ALIGNMENT, Region
+from zynnia.hardware.commands import Unit
+from zynnia.hardware.registers import ALIGNMENT, Control, Region, Register
 from zynnia.ir import ops
 from zynnia.runtime.driver import Driver
 
@@ -112,6 +114,36 @@ async def check_frame(bench, driver):
 async def a_network_of_every_layer_equals_golden(bench):
     driver, memory = await start_driver(bench)
     await check_frame(bench, driver)
+    assert memory.owes_nothing()
+
+
+@bench_test
+async def the_counters_describe_the_frame(bench):
+    driver, _ = await start_driver(bench)
+    await check_frame(bench, driver)
+    read = driver.backend.master.read_dword
+    busy = {unit: await read(Register.BUSY_CYCLES + 4 * unit) for unit in Unit}
+    assert await read(Register.FRAMES) == 1
+    assert all(busy.values())
+    assert busy[Unit.ARRAY] + busy[Unit.VECTOR] < await read(Register.CYCLES)  # these layers wait for each other
+
+
+@bench_test
+async def an_abort_stops_new_bursts_and_ends_the_frame(bench):
+    driver, memory = await start_driver(bench)
+
+    async def run():
+        with pytest.raises(zynnia.EngineError, match="aborted"):
+            await check_frame(bench, driver)
+
+    frame = cocotb.start_soon(run())
+    await bench.until_high("m0_axi_arvalid")
+    await driver.backend.master.write_dword(Register.CONTROL, Control.ABORT)
+    await bench.cycles(4)
+    for port in ("m0_axi_ar", "m1_axi_ar", "m2_axi_ar", "m1_axi_aw"):
+        waiting = bench.read(f"{port}valid") and not bench.read(f"{port}ready")
+        bench.expect([{}] * waiting, f"{port}valid", f"{port}ready")
+    await frame
     assert memory.owes_nothing()
 
 

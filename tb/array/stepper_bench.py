@@ -80,3 +80,19 @@ async def steps_through_taps_and_digits(bench):
     bench.send(batches, "valid_i", "ready_o")
     for strobe, expected in (("mac_o", macs), ("scales_o", scales), ("leaks_o", leaks)):
         bench.expect(expected, strobe)
+
+
+@bench_test
+async def waits_only_for_the_drain(bench):
+    batches, gaps, drain_cycles = [], [], 0
+    for _ in range(60):
+        planes, used, wide = random.randint(1, 8), random.randint(1, DEVICE.pixels), random.getrandbits(1)
+        batches.append({"command_i": CONV.pack(last_plane=planes - 1, dst_wide=wide), "used_i": (1 << used) - 1})
+        gaps.append(max(planes, drain_cycles))
+        drain_cycles = used << wide
+    bench.send(batches, "valid_i", "ready_o", stall=False)
+    await bench.until_high("last_o")
+    for gap in gaps[1:]:
+        start = bench.cycle
+        await bench.until_high("last_o")
+        assert bench.cycle - start == gap

@@ -28,6 +28,8 @@ async def streams_lists_of_any_length(bench):
     memory, monitor = attach(bench), bench.expect([], "valid_o", "ready_i")
     bench.toggle("ready_i")
     bench.expect([], "bus_fault_o")
+    for owed in ("m_axi_arvalid", "m_axi_rvalid"):
+        bench.expect([], "quiet_o", owed)
     for words in (0, 1, 15, 16, 17, 32, 300):
         monitor.expected += await arm(bench, memory, words)
         await bench.until_high("exhausted_o")

@@ -3,11 +3,11 @@ from itertools import groupby
 
 from tb.common.axi import check_held_until_taken
 from tb.common.bench import bench_test
-from tb.common.transfers import REGION_STARTS, drive_regions, random_transfer, rows, send_transfers
+from tb.common.transfers import REGION_STARTS, TRANSFER, drive_regions, random_transfer, rows, send_transfers
 from zynnia.hardware.devices import WORD_BYTES
 from zynnia.hardware.registers import ALIGNMENT
 
-BASE = 0xFFFF_0000
+BASE = 0xFFF0_0000
 MOST_OPEN = 16
 
 
@@ -50,6 +50,17 @@ async def cuts_rows_at_128_byte_boundaries(bench):
         await bench.pulse(retire_i=1)
         retired += 1
     await bench.until_high("quiet_o")
+
+
+@bench_test
+async def cuts_the_longest_row(bench):
+    length = 1 << TRANSFER.fields["last_byte"]
+    transfer = random_transfer() | {"offset": 5, "last_byte": length - 1, "last_row": 0, "last_plane": 0}
+    drive_regions(bench, BASE)
+    bench.drive(region_bytes_i=[2 * length] * len(REGION_STARTS), axi_ready_i=1, room_i=1)
+    bench.each_cycle(lambda: bench.drive(retire_i=bench.read("axi_valid_o")))
+    send_transfers(bench, [transfer])
+    bench.expect([address for address, _ in bursts(transfer)], "axi_valid_o")
 
 
 @bench_test
