@@ -27,8 +27,9 @@ MODEL = """
 every_layer (float[1, 3, 8, 8] picture) => (float[1, 10] scores, int64[1, 1, 4, 4] mask)
 <float[4] twice = {1, 1, 2, 2}> {
     stem = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(picture, stem_weight)
-    active = LeakyRelu<alpha = 0.1>(stem)
-    depthwise = Conv<pads = [1, 1, 1, 1], group = 12>(active, depthwise_weight)
+    active = HardSwish(stem)
+    filtered = Conv<pads = [1, 1, 1, 1], group = 12>(active, depthwise_weight)
+    depthwise = LeakyRelu<alpha = 0.1>(filtered)
     small = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(depthwise)
     large = Resize<mode = "linear">(small, , twice)
     sum = Add(large, active)

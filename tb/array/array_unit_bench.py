@@ -31,6 +31,27 @@ async def strided_dilated_and_grouped(bench):
 
 
 @bench_test
+async def depthwise_that_conv3x3_does_not_take(bench):
+    layers = Layers(bench.rng)
+    narrow, wide = layers.input((12, 5, 4)), layers.input((8, 3, 3), bits=16)
+    layers.conv(narrow, 12, Window((5, 3), pad=(2, 1)), groups=12, leaky=True)
+    layers.conv(narrow, 12, Window((2, 2), stride=(2, 2), pad=(1, 0)), groups=12)
+    layers.conv(narrow, 12, Window((3, 3), dilation=(2, 2), pad=(1, 1)), groups=12)
+    layers.conv(wide, 8, Window((3, 3), pad=(1, 1)), groups=8, weight_bits=16, bits=16)
+    await run(bench, layers)
+
+
+@bench_test
+async def tables_fused_into_the_layer_before(bench):
+    layers = Layers(bench.rng)
+    source = layers.input((8, 3, 4))
+    for _ in range(2):
+        source = layers.conv(source, 20, Window())
+        source = layers.mapped(source) if DEVICE.lookup_tables else source
+    await run(bench, layers)
+
+
+@bench_test
 async def sixteen_bit_digits(bench):
     layers = Layers(bench.rng)
     narrow, wide = layers.input((9, 2, 3)), layers.input((9, 2, 3), bits=16)

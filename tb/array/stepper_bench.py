@@ -29,8 +29,11 @@ def steps(fields, batch):
             and 0 <= batch["y_i"][p] + ky * c.dilation_y < c.src_height
             for p in range(DEVICE.pixels)
         ]
+        row, row_step = divmod(low_weights * len(taps) + tap, 8 if c.diagonal else 1)
         yield {
-            "weight_row_o": first_row + low_weights * len(taps) + tap,
+            "weight_row_o": first_row + row,
+            "row_step_o": row_step if c.diagonal else None,
+            "diagonal_o": c.diagonal,
             "read_o": reads,
             "addr_o": [src + offset if read else None for src, read in zip(batch["src_i"], reads, strict=True)],
             "pad_o": [c.pad_low] * 8 if low_src else c.pad,
@@ -66,8 +69,8 @@ async def steps_through_taps_and_digits(bench):
     batches, macs, scales, leaks, lengths = [], [], [], [], []
     for _ in range(40):
         fields = random_command()
-        scales.append({"weight_row_o": fields["weights"], "command_o": Fields(CONV, fields)})
-        leaks += [{"weight_row_o": fields["weights"] + 1}] * unpack(LIMITS, fields["limits"])["leaky"]
+        scales.append({"weight_row_o": fields["weights"], "diagonal_o": 0, "command_o": Fields(CONV, fields)})
+        leaks += [{"weight_row_o": fields["weights"] + 1, "diagonal_o": 0}] * unpack(LIMITS, fields["limits"])["leaky"]
         for number in range(random.randint(1, 3)):
             used = random.randint(1, DEVICE.pixels)
             batch = {"command_i": CONV.pack(**fields), "used_i": (1 << used) - 1, "group_start_i": number == 0}

@@ -8,9 +8,12 @@ import torch
 from tb.common.bench import DEVICE
 from tb.common.fields import random_values, unpack
 from tb.common.streams import SEED
+from tb.common.sums import load_table
 from tb.common.transfers import loaded_bytes, pixels
 from zynnia.golden.model import node_sums, run_node
-from zynnia.hardware.commands import HEADER, WAIT, Unit, command_record
+from zynnia.hardware.commands import HEADER, LIMITS, WAIT, TableOwner, Unit, command_record, operand_record
+from zynnia.hardware.devices import WORD_BYTES
+from zynnia.hardware.numbers import TABLE_SEGMENTS
 from zynnia.hardware.registers import Region
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Grid, Node, Port
@@ -40,6 +43,23 @@ def decode(commands):
         yield Unit(header["unit"]), int.from_bytes(body.tobytes(), "little"), counts
 
 
+def copy(unit, transfer, region, buffer):
+    words = buffer.words.view(np.uint8).reshape(-1, WORD_BYTES)
+    if unit == Unit.STORE:
+        for chip, place in pixels(transfer):
+            region[place] = words[chip]
+    else:
+        for chip, data in loaded_bytes(transfer, region):
+            words[chip % len(words), : len(data)] = data
+
+
+async def fill_array_table(bench, command, activations):
+    """The one thing that the vector unit does for the array."""
+    assert command["table_owner"] == TableOwner.ARRAY_OUTPUT, "a layer needs the vector unit"
+    entries = activations.words[unpack(operand_record(DEVICE), command["a"])["base"] :][:TABLE_SEGMENTS]
+    await load_table(bench, unpack(LIMITS, command["limits"])["table_number"], entries)
+
+
 class Layers:
     """A graph that grows layer by layer. Each layer's result is an output, and golden works it out at once."""
 
@@ -57,17 +77,15 @@ class Layers:
         self.graph.inputs.append(Port(name, name, (1, *shape)))
         return name
 
-    def add(self, op, *sources, shape=None, bits=8, leaky=False):
-        """Scales the layer's sums to fill its range, and to saturate now and then."""
+    def add(self, op, *sources, shape=None, bits=8, leaky=False, scaling=None):
+        """Unless told how, scales the layer's sums to fill its range and to saturate now and then."""
         graph, shape = self.graph, shape or self.graph.shapes[sources[0]]
         moves = ops.only_moves(op)
         grid = graph.grids[sources[0]].take(np.arange(shape[0])) if moves else self._grid(shape[0], bits)
         name = graph.add_tensor(type(op).__name__, shape, grid)
-        node = Node(name, op, sources, name)
+        node = Node(name, op, sources, name, scaling=scaling)
         inputs = [torch.tensor(self.values[source][None], dtype=torch.int16) for source in sources]
-        if isinstance(op, ops.ArgMax):
-            node = replace(node, scaling=scaling_for(1 / 256, bits, grid.limits[0]))
-        elif not moves:
+        if not (moves or scaling):
             squares = node_sums(graph, node, inputs).double().numpy() ** 2
             spread = np.sqrt(squares.mean((0, 2, 3) if isinstance(op, ops.Conv) else None)) + 1
             slopes = self.rng.uniform(-1, 1, np.shape(spread)) if leaky else 1.0
@@ -76,6 +94,12 @@ class Layers:
         graph.nodes.append(node)
         graph.outputs.append(Port(name, name, (1, *shape)))
         return name
+
+    def mapped(self, source):
+        """A table that the scheduler can fuse into the 8-bit layer before it, whose own result is then no output."""
+        self.graph.outputs = [port for port in self.graph.outputs if port.tensor != source]
+        knots = random_values(self.rng, TABLE_SEGMENTS + 1, 16).astype(np.int16)
+        return self.add(ops.Table(knots), source, scaling=scaling_for(2.0**-16, 8, 0))
 
     def size_after(self, source, window):
         return tuple(
@@ -109,16 +133,12 @@ class Layers:
             if own == unit:
                 driver.extend([{"command_i": bits}])
                 continue
-            assert own not in (Unit.ARRAY, Unit.VECTOR), f"a layer needs the {own.name} unit"
-            transfer = unpack(command_record(DEVICE, own), bits)
-            buffer = weights if transfer["to_weights"] else activations
-            words, region = buffer.words.view(np.uint8).reshape(-1, 8), regions[transfer["region"]]
-            if own == Unit.STORE:
-                for chip, place in pixels(transfer):
-                    region[place] = words[chip]
+            assert own != Unit.ARRAY, "a layer needs the array"
+            fields = unpack(command_record(DEVICE, own), bits)
+            if own == Unit.VECTOR:
+                await fill_array_table(bench, fields, activations)
             else:
-                for chip, data in loaded_bytes(transfer, region):
-                    words[chip % len(words), : len(data)] = data
+                copy(own, fields, regions[fields["region"]], weights if fields["to_weights"] else activations)
 
         for port, offset in zip(graph.outputs, program.output_offsets, strict=True):
             got = from_planes(regions[Region.OUTPUT][offset:], graph.shapes[port.tensor], graph.grids[port.tensor].bits)

@@ -6,6 +6,8 @@ from tb.run import PARAMETERS
 
 URGENT = PARAMETERS["activations"]["URGENT"]
 SPELL = 60  # cycles for which one pool of addresses is written, while the other is gathered
+STARVED = 3  # cycles in a row for which a writer is refused, before the readers stand aside
+ASIDE = 2
 PAUSE = 4  # between spells, since a gather that meets a write is undefined
 
 
@@ -26,12 +28,15 @@ def granted(requests, addresses, writers):
 async def shares_banks_by_priority(bench):
     writers, readers = bench.width("write_i"), bench.width("read_i")
     rows = random.sample(range(DEVICE.activation_words // DEVICE.banks), 12)
-    script, words = Script(), {}
+    script, words, refusals, aside = Script(), {}, [0] * writers, 0
     for cycle in range(12 * SPELL):
         written, gathered = (rows[:6], rows[6:]) if cycle // SPELL % 2 else (rows[6:], rows[:6])
         requests = [random.random() < 0.7 and cycle % SPELL >= PAUSE for _ in range(writers + readers)]
         addresses = [random_address(written if client < writers else rows) for client in range(writers + readers)]
-        grants, data = granted(requests, addresses, writers), [random.getrandbits(64) for _ in range(writers)]
+        heard = [request and (client < writers or not aside) for client, request in enumerate(requests)]
+        grants, data = granted(heard, addresses, writers), [random.getrandbits(64) for _ in range(writers)]
+        refusals = [count + 1 if requests[n] and not grants[n] else 0 for n, count in enumerate(refusals)]
+        aside = aside - 1 if aside else ASIDE * (max(refusals[URGENT:]) >= STARVED)
         script.drive(cycle, write_i=requests[:writers], write_addr_i=addresses[:writers], write_data_i=data)
         script.drive(cycle, read_i=requests[writers:], read_addr_i=addresses[writers:])
         script.expect(cycle, write_grant_o=grants[:writers], read_grant_o=grants[writers:])

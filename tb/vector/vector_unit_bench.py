@@ -4,17 +4,23 @@ from tb.common.bench import bench_test
 from tb.common.fields import random_values
 from tb.common.layers import Layers
 from tb.common.memories import READ_LATENCY, Buffer
-from zynnia.hardware.commands import Unit
+from zynnia.hardware.commands import TableOwner, Unit
 from zynnia.hardware.numbers import POSITION_FRACTION_BITS, TABLE_SEGMENTS
 from zynnia.ir import ops
 from zynnia.ir.ops import Window
+from zynnia.ir.scaling import scaling_for
 
 ONE = 1 << POSITION_FRACTION_BITS
 WIDTHS = (8, 16)
 
 
 async def run(bench, layers):
+    def feed_own_tables():
+        write = bench.read("table_write_o") == TableOwner.VECTOR_OUTPUT
+        bench.drive(table_write_i=write, table_entry_i=bench.read("table_entry_o") if write else 0)
+
     activations = Buffer(bench)
+    bench.each_cycle(feed_own_tables, bench.middle)
     bench.grant("read_grant_i", "read_o")
     bench.grant("write_grant_i", "write_o")
     activations.serve_reads("read_grant_i", "read_addr_o", "read_data_i", READ_LATENCY)
@@ -80,8 +86,17 @@ async def tables(bench):
 
 
 @bench_test
-async def arg_max(bench):
+async def tables_fused_into_the_layer_before(bench):
     layers = Layers(bench.rng)
+    source = layers.input((12, 3, 4))
+    layers.mapped(layers.conv(source, 12, Window((3, 3), pad=(1, 1)), groups=12))
+    layers.mapped(layers.add(ops.Mul(), source, source))
+    await run(bench, layers)
+
+
+@bench_test
+async def arg_max(bench):
+    layers, as_bytes = Layers(bench.rng), scaling_for(1 / 256, 8, -128)
     for channels, bits in ((5, 8), (21, 8), (19, 16)):
-        layers.add(ops.ArgMax(), layers.input((channels, 2, 5), bits), shape=(1, 2, 5))
+        layers.add(ops.ArgMax(), layers.input((channels, 2, 5), bits), shape=(1, 2, 5), scaling=as_bytes)
     await run(bench, layers)
