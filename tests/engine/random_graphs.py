@@ -45,7 +45,8 @@ class RandomModel:
             self.node("MaxPool", [name], self.shapes[name], kernel_shape=[1, 1]) if self.chance(0.7) else name
             for name in self.outputs
         ]
-        self.masks = [self.arg_max(made[-1])] if self.chance(0.2) and self.shapes[made[-1]][0] <= 256 else []
+        scores = self.outputs[-1]
+        self.masks = [self.arg_max(scores)] if self.chance(0.2) and self.shapes[scores][0] <= 256 else []
 
     def integer(self, low, high):
         return int(self.random.integers(low, high + 1))
