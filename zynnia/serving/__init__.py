@@ -1,0 +1,1 @@
+"""An engine over Ethernet: the Open Inference Protocol on HTTP, with binary tensors and uploads."""
