@@ -1,0 +1,1 @@
+"""The Vivado flow. The Makefile runs build.py."""
