@@ -98,4 +98,4 @@ async def waits_only_for_the_drain(bench):
     for gap in gaps[1:]:
         start = bench.cycle
         await bench.until_high("last_o")
-        assert bench.cycle - start == gap
+        assert bench.cycle - start == gap, f"the batch that ends in cycle {bench.cycle} did not take {gap} cycles"
