@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from zynnia.hardware.commands import GROUP_BITS, Unit
 from zynnia.hardware.devices import LANES, Device
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
+from zynnia.scheduler.batches import batch_sizes, stacked_rows
 from zynnia.scheduler.constants import Constants
 from zynnia.scheduler.footprints import unclipped
 from zynnia.scheduler.kernel import Kernel, bytes_of
@@ -25,22 +25,6 @@ from zynnia.scheduler.tasks import Rect, Task, View
 COMMAND_CYCLES = 256
 BAND_CYCLES = 2048
 CHUNK_ROWS = 128
-
-
-@cache
-def batch_sizes(height: int, width: int, stride: int, row_step: int, pixels: int, banks: int) -> dict[int, int]:
-    """How many batches of each size zy_batcher makes of a rectangle."""
-    sizes: Counter[int] = Counter()
-    used = count = 0
-    for y in range(height):
-        for x in range(width):
-            bank = 1 << (y * row_step + x * stride) % banks
-            if count == pixels or used & bank:
-                sizes[count] += 1
-                used = count = 0
-            used, count = used | bank, count + 1
-    sizes[count] += 1
-    return sizes
 
 
 @dataclass(frozen=True)
@@ -67,11 +51,8 @@ class ArrayKernel(Kernel):
         super().__init__(graph, layer, device)
         assert isinstance(layer.op, ops.Conv) and layer.scaling
         self.op, self.scaling = layer.op, layer.scaling
-        window, words, wide = self.op.window, device.outputs // LANES, self.src_bytes[0] == 2
-        # A depthwise step uses only eight outputs, so the others make the rows below.
-        self.diagonal = is_depthwise(self.op)
-        stacks = self.diagonal and window.dilation[0] == 1 and window.stride[0] <= 2 and window.kernel[0] <= 32
-        self.stacked, self.group_planes = words if stacks else 1, 1 if self.diagonal else words
+        self.diagonal, self.stacked, wide = is_depthwise(self.op), stacked_rows(self.op, device), self.src_bytes[0] == 2
+        self.group_planes = 1 if self.diagonal else device.outputs // LANES
         if self.diagonal:
             groups = pack_diagonals(self.op, self.scaling, device.outputs, wide, self.stacked)
         else:
@@ -121,7 +102,7 @@ class ArrayKernel(Kernel):
         unit = self.stacked * self.device.pixels // math.gcd(self.device.pixels, len(rect[1]))
         wanted = BAND_CYCLES / self._group_cycles(steps, *map(len, rect)) * len(rect[0])
         if wanted * 2 > len(rect[0]):
-            return [rect[0]]
+            return self.handover(rect)
         starts = rect[0][:: unit * math.ceil(wanted / unit)]
         return [range(start, min(start + starts.step, rect[0].stop)) for start in starts]
 
@@ -192,10 +173,8 @@ class ArrayKernel(Kernel):
             "pad": int(as_words(padding >> 8 * (self.src_bytes[0] - 1))),
             "pad_low": int(padding[0] & 0xFF ^ 0x80),
         }
-        banks = self.device.banks
-        sizes = batch_sizes(
-            height, len(rect[1]), window.stride[1], fields["src_row_step"] % banks, self.device.pixels, banks
-        )
+        row_step = fields["src_row_step"] % self.device.banks
+        sizes = batch_sizes(height, len(rect[1]), window.stride[1], row_step, self.device)
         steps = group.steps * self.src_bytes[0]
         each = sum(count * max(steps, size * self.dst_bytes) for size, count in sizes.items())
         cycles = len(chunk.groups) * max(each + 1 + self.scaling.leaky, min(steps, 8) + 17)

@@ -45,9 +45,9 @@ def place_regions(storage: Storage, plans: list[Plan]) -> tuple[dict[Store, Plac
     return places, sizes
 
 
-def tile_view(store: Store, address: int, first_plane: int, rect: Rect) -> View:
-    pitch = store.plane_pitch(len(rect[0]), len(rect[1]))
-    return View(Space.ACTIVATIONS, address - first_plane * pitch, rect, store.row_pitch(len(rect[1])), pitch)
+def tile_view(store: Store, address: int, first_plane: int, rect: Rect, widest: int) -> View:
+    pitch = store.plane_pitch(len(rect[0]), widest)
+    return View(Space.ACTIVATIONS, address - first_plane * pitch, rect, store.row_pitch(widest), pitch)
 
 
 def whole(store: Store) -> Rect:
@@ -57,7 +57,7 @@ def whole(store: Store) -> Rect:
 class Emitter:
     def __init__(self, storage: Storage, resident: dict[Store, int], plans: list[Plan], device: Device) -> None:
         self.storage = storage
-        self.resident = {store: tile_view(store, address, 0, whole(store)) for store, address in resident.items()}
+        self.resident = {store: tile_view(store, address, 0, whole(store), store.width) for store, address in resident.items()}
         self.places, self.sizes = place_regions(storage, plans)
         self.tasks = TaskList(
             {
@@ -109,7 +109,7 @@ class Emitter:
                     plan, buffer, address, held, rect(plan.rows.layers[0], plan.columns.layers[0])
                 )
             else:
-                views[store] = tile_view(store, address, sliced(buffer, buffer.planes).start, held)
+                views[store] = tile_view(store, address, sliced(buffer, buffer.planes).start, held, plan.columns.held_most[store])
                 for some in buffer.loaded:
                     self._move(Unit.LOAD0, first, store, sliced(buffer, some), held, views[store])
             address += segment.buffer_words(buffer, plan.rows, plan.columns, plan.slices)
@@ -158,7 +158,7 @@ class Emitter:
                 # A tile that lies all in the padding reads nothing: its one pixel is past every tap.
                 spans[axis] = range(inside[0], inside[-1] + 1) if len(inside) else range(len(wanted), len(wanted) + 1)
                 dilation[axis], pad[axis] = length, start
-        view = tile_view(store, address, buffer.planes.start, (spans[0], spans[1]))
+        view = tile_view(store, address, buffer.planes.start, (spans[0], spans[1]), plan.columns.held_most[store])
         for (rows, y), (columns, x), some in product(strips[0], strips[1], buffer.loaded):
             strip = replace(view, address=view.at(0, y, x), rect=(rows, columns))
             self._move(Unit.LOAD0, kernel.layer.name, store, some, (rows, columns), strip)

@@ -10,6 +10,7 @@ from zynnia.hardware.commands import LIMITS, TableOwner
 from zynnia.hardware.devices import Device
 from zynnia.ir.graph import Graph, Node
 from zynnia.ir.scaling import Scaling
+from zynnia.scheduler.batches import handover_bands
 from zynnia.scheduler.constants import Constants
 from zynnia.scheduler.lower import MappedScaling, planes_for
 from zynnia.scheduler.tasks import Box, Rect, View
@@ -21,12 +22,23 @@ class Kernel(ABC):
     on_array = False
     by_plane = False  # an output plane needs only the same plane of its inputs
     weight_rows = 0
+    hands_over = False  # on either side of a step from the vector unit to a dense layer
 
     def __init__(self, graph: Graph, layer: Node, device: Device) -> None:
         self.graph, self.layer, self.device = graph, layer, device
         self.planes = planes_for(graph.shapes[layer.output][0])  # of eight channels, whatever their width
         self.src_bytes = [graph.grids[name].bits // 8 for name in layer.inputs]
         self.dst_bytes = graph.grids[layer.output].bits // 8
+
+    def gains_from_bands(self) -> bool:
+        """Whether working in bands adds little to its time."""
+        _, height, width = self.graph.shapes[self.layer.output]
+        return self.cycles(height, width) > 1000 and 3 * self.cycles(height / 3, width) < 1.3 * self.cycles(height, width)
+
+    def handover(self, rect: Rect) -> list[range]:
+        """Tiles overlap one another; a tensor that is done whole needs bands for that."""
+        whole = tuple(map(len, rect)) == self.graph.shapes[self.layer.output][1:]
+        return handover_bands(rect[0], len(rect[1]), self.device) if self.hands_over and whole else [rect[0]]
 
     def limits(self, constants: Constants, scaling: Scaling) -> tuple[int, list[Box]]:
         """The command's limits field, and the table that it reads, if any."""

@@ -15,7 +15,7 @@ from zynnia.scheduler.array_kernel import ArrayKernel
 from zynnia.scheduler.constants import CONSTANT_WORDS
 from zynnia.scheduler.emitter import Emitter
 from zynnia.scheduler.kernel import Kernel
-from zynnia.scheduler.lower import fits_conv3x3, lower
+from zynnia.scheduler.lower import fits_conv3x3, is_depthwise, lower
 from zynnia.scheduler.planner import Plan, Planner
 from zynnia.scheduler.residency import place_on_chip
 from zynnia.scheduler.storage import Storage, Store
@@ -53,6 +53,16 @@ def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
     return KERNELS[type(layer.op)](graph, layer, device)
 
 
+def make_kernels(storage: Storage, device: Device) -> list[Kernel]:
+    kernels = [kernel_for(storage.graph, layer, device) for layer in storage.layers]
+    for kernel in kernels:
+        if kernel.on_array and not is_depthwise(kernel.layer.op):
+            for maker in (kernels[number] for number in storage.makers[kernel.layer.inputs[0]]):
+                if not maker.on_array and maker.gains_from_bands():
+                    maker.hands_over = kernel.hands_over = True
+    return kernels
+
+
 def encode(slots: list[Slot], device: Device) -> bytes:
     """Each command is followed by a wait for each unit that it needs more of than its unit had seen."""
     stream = bytearray()
@@ -79,7 +89,7 @@ def encode(slots: list[Slot], device: Device) -> bytes:
 
 def candidate_plans(storage: Storage, device: Device, capacity: int) -> list[tuple[dict[Store, int], list[Plan]]]:
     """Ways to share the buffer between whole tensors and tiles, the most promising first."""
-    planner = Planner(storage, [kernel_for(storage.graph, layer, device) for layer in storage.layers], device, capacity)
+    planner = Planner(storage, make_kernels(storage, device), device, capacity)
     choices = [place_on_chip(storage, capacity, int(capacity * share)) for share in RESERVES]
     found = []
     for number, resident in enumerate(choices):
@@ -95,7 +105,7 @@ def schedule(graph: Graph, device: Device, capacity: int | None = None) -> Progr
     """A capacity, in words, keeps tensors to part of the buffer, so that small ones are tiled too."""
     capacity = capacity or device.activation_words - CONSTANT_WORDS
     lowered = lower(graph, device)
-    storage = Storage(lowered)
+    storage = Storage(lowered, device)
     timed = []
     for resident, plans in candidate_plans(storage, device, capacity)[:2]:
         emitter = Emitter(storage, resident, plans, device)

@@ -9,10 +9,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from zynnia.hardware.devices import LANES
+from zynnia.hardware.devices import LANES, Device
 from zynnia.ir import ops
-from zynnia.ir.graph import Graph, Shape
-from zynnia.scheduler.lower import fits_conv3x3, is_depthwise, planes_for
+from zynnia.ir.graph import Graph, Node, Shape
+from zynnia.scheduler.batches import Reader, stacked_rows
+from zynnia.scheduler.lower import fits_conv3x3, planes_for
 
 
 @dataclass(eq=False)
@@ -28,9 +29,10 @@ class Store:
     is_output: bool = False
     pixel_bytes: int = LANES  # in memory; fewer for a packed input
     odd_rows: bool = False  # on chip, rows must start in different banks
+    reader: Reader | None = None
 
     def row_pitch(self, width: int) -> int:
-        return width | 1 if self.odd_rows else width
+        return self.reader.best_pitch(width, self.odd_rows) if self.reader else width | self.odd_rows
 
     def plane_pitch(self, height: int, width: int) -> int:
         """Odd, so that the array writes the planes of a pixel to different banks."""
@@ -63,7 +65,7 @@ def pixel_bytes(shape: Shape, bits: int) -> int:
 class Storage:
     """The layers that do work, in order, and the home of every tensor."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, device: Device) -> None:
         self.graph = graph
         self.layers = [node for node in graph.nodes if not isinstance(node.op, ops.Concat | ops.Gather)]
         self.homes: dict[str, Home] = {}
@@ -73,11 +75,7 @@ class Storage:
             for name in (*layer.inputs, layer.output):
                 store = self.homes[name].store
                 store.first_use, store.last_use = index if store.first_use < 0 else store.first_use, index
-            # conv3x3 reads two rows at once at stride 2, and the array writes depthwise rows together.
-            if not fits_conv3x3(graph, layer):
-                self.homes[layer.output].store.odd_rows |= is_depthwise(layer.op)
-            elif isinstance(layer.op, ops.Conv):
-                self.homes[layer.inputs[0]].store.odd_rows |= layer.op.window.stride[0] == 2
+            self._suit_layout(layer, device)
         self.makers: dict[str, list[int]] = {}  # the layers that write part of a tensor
         # The host counts as one past the last layer, and as the reader of what nobody reads.
         self.last_reader = [len(self.layers)] * len(self.layers)
@@ -92,6 +90,18 @@ class Storage:
     def planes(self, tensor: str, channels: int | None = None) -> int:
         channels = self.graph.shapes[tensor][0] if channels is None else channels
         return planes_for(channels) * self.graph.grids[tensor].bits // 8
+
+    def _suit_layout(self, layer: Node, device: Device) -> None:
+        op, source, result = layer.op, self.homes[layer.inputs[0]].store, self.homes[layer.output].store
+        if not isinstance(op, ops.Conv):
+            return
+        if fits_conv3x3(self.graph, layer):
+            source.odd_rows |= op.window.stride[0] == 2  # it reads two rows at once
+            return
+        stacked = stacked_rows(op, device)
+        result.odd_rows |= stacked > 1  # it writes several rows at once
+        if source.reader is None or op.window.reach(1) > source.reader.window.reach(1):
+            source.reader = Reader(device, op.window.stride[0] * stacked, op.window, (source.width, result.width))
 
     def _place_tensors(self) -> None:
         inside: dict[str, tuple[str, int]] = {}

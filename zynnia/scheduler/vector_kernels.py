@@ -51,7 +51,8 @@ class VectorKernel(Kernel):
         return total + PIPELINE_CYCLES * max(1, total / BAND_CYCLES)
 
     def emit(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
-        for rows in split(rect[0], int(self.plane_cycles(*map(len, rect)) // BAND_CYCLES)):
+        bands = split(rect[0], int(self.plane_cycles(*map(len, rect)) // BAND_CYCLES))
+        for rows in max(bands, self.handover(rect), key=len):
             each = math.ceil(COMMAND_CYCLES / self.plane_cycles(len(rows), len(rect[1])))
             each = min(each + each % 2 * (each > 1), self.most_planes)  # the array makes planes in pairs
             for start in planes[::each]:
