@@ -114,17 +114,24 @@ module zy_activations #(
 `endif
   end
 
+  // The last choice, odd bank or even, comes after the registers, where it shares the client's LUTs.
   for (genvar p = 0; p < PIXELS; p++) begin : g_lane
     logic [BANK-1:0] bank;
+    logic [63:0] odd_q, even_q;
+    logic is_odd_q;
     zy_delay #(BANK, 3) u_bank (.clk_i, .rst_i(1'b0), .data_i(gather_addr_q[p*ADDR+:BANK]), .data_o(bank));
-    always_ff @(posedge clk_i) gather_data_o[p*64+:64] <= gathered[bank];
+    always_ff @(posedge clk_i) {odd_q, even_q, is_odd_q} <= {gathered[{bank[BANK-1:1], 1'b1}], gathered[{bank[BANK-1:1], 1'b0}], bank[0]};
+    assign gather_data_o[p*64+:64] = is_odd_q ? odd_q : even_q;
   end
 
   for (genvar reader = 0; reader < READERS; reader++) begin : g_reader
     logic [BANK-1:0] bank;
+    logic [63:0] odd_q, even_q;
+    logic is_odd_q;
     zy_delay #(BANK, 2) u_bank (
         .clk_i, .rst_i(1'b0), .data_i(addr_q[(WRITERS+reader)*ADDR+:BANK]), .data_o(bank)
     );
-    always_ff @(posedge clk_i) read_data_o[reader*64+:64] <= shared[bank];
+    always_ff @(posedge clk_i) {odd_q, even_q, is_odd_q} <= {shared[{bank[BANK-1:1], 1'b1}], shared[{bank[BANK-1:1], 1'b0}], bank[0]};
+    assign read_data_o[reader*64+:64] = is_odd_q ? odd_q : even_q;
   end
 endmodule

@@ -72,7 +72,7 @@ module zy_output_stage #(
 
   zy_delay #(1, 3) u_valid (.clk_i, .rst_i, .data_i(scaled), .data_o(valid_o));
 
-  if (zy_pkg::LOOKUP_TABLES != 0) begin : g_lookup
+  if (zy_pkg::COMPACT == 0) begin : g_lookup
     logic mapped;
     logic [2:0] number;
     zy_delay #(4, 8) u_table (

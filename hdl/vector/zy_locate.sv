@@ -16,14 +16,15 @@ module zy_locate (
     input logic [zy_pkg::COORD_BITS-1:0] y_i,
 
     output logic                         read_o,
+    output logic                         again_o,  // the step before read this same word
     output logic [zy_pkg::ADDR_BITS-1:0] addr_o
 );
   localparam int ADDR = zy_pkg::ADDR_BITS;
   localparam int SIZE = zy_pkg::COORD_BITS - 1;
 
-  logic [SIZE-1:0] x_q, y_q;
-  logic [ADDR-1:0] base_q, column_q, row;
-  logic past_x, past_y, read_q, read_q2;
+  logic [SIZE-1:0] x_q, y_q, y_q2;
+  logic [ADDR-1:0] base_q, column_q, column_q2, row;
+  logic past_x, past_y, read_q, read_q2, same_row_q;
 
   assign past_x = x_i[SIZE-1:0] > last_x_i;
   assign past_y = y_i[SIZE-1:0] > last_y_i;
@@ -38,6 +39,8 @@ module zy_locate (
       read_q   <= used_i && (clamp_i || !(x_i[SIZE] || past_x || y_i[SIZE] || past_y));
       column_q <= base_q + ADDR'(x_q);
       read_q2  <= read_q;
+      {column_q2, y_q2, same_row_q} <= {column_q, y_q, y_q == y_q2};
+      again_o  <= read_o && same_row_q && column_q == column_q2;
       addr_o   <= column_q + row;
       read_o   <= read_q2;
     end

@@ -1,6 +1,6 @@
 // Reads each step's two words, waiting for their banks, and hands them on side by side with the
-// step's tag. A word that is not read is the operand's zero point. Nothing after this stalls.
-// A tag of zero is no step.
+// step's tag. A word that is not read is the operand's zero point, and one that the step before
+// read, such as a gate, is kept. Nothing after this stalls. A tag of zero is no step.
 module zy_operands #(
     parameter int TAG = 8
 ) (
@@ -31,10 +31,10 @@ module zy_operands #(
   localparam int READ_LATENCY = 4;
 
   logic [TAG:0] tag_q, tag_q2, tag_q3;
-  logic [1:0] wanted, served_q, arrived, padded;
+  logic [1:0] wanted, again, served_q, arrived, padded;
   logic low_half;
 
-  assign read_o = wanted & ~served_q;
+  assign read_o = wanted & ~again & ~served_q;
   assign advance_o = (read_o & ~grant_i) == 0;
 
   always_ff @(posedge clk_i) begin
@@ -61,7 +61,7 @@ module zy_operands #(
         .clk_i, .rst_i, .enable_i(advance_o), .clamp_i,
         .last_x_i(operand.last_x), .last_y_i(operand.last_y), .row_pitch_i(operand.row_pitch),
         .used_i(used_i[n]), .base_i(base_i[n*ADDR+:ADDR]), .x_i(x_i[n*COORD+:COORD]), .y_i(y_i[n*COORD+:COORD]),
-        .read_o(wanted[n]), .addr_o(addr_o[n*ADDR+:ADDR])
+        .read_o(wanted[n]), .again_o(again[n]), .addr_o(addr_o[n*ADDR+:ADDR])
     );
 
     assign zero = operand.zero;

@@ -1,8 +1,8 @@
 // Walks a vector command: planes, rows, columns, then a pixel's taps. A step reads two words, A and
-// B: neighbours in a row for a window, in a column for conv3x3, or the same place in two tensors.
+// B: neighbours in a row for a window, in a column for the 3x3 modes, or the same place in two tensors.
 // 16-bit operands take a step for their high bytes and another for their low ones.
 //
-// conv3x3 walks its input, not its output. Each plane starts with its constants, then one row that
+// The 3x3 modes walk their input, not their output. A plane starts with any constants, then a row that
 // only fills the line buffer; a row's first two columns give no result.
 module zy_tap_walker (
     input logic clk_i,
@@ -53,14 +53,15 @@ module zy_tap_walker (
   logic [3:0] constants_left_q;
   logic [COORD-1:0] x, y;
   logic [11:0] y_fraction;
-  logic conv, two_tensors, wide, low_half_q, first_q, first_row_q, row_end_q, unused;
+  logic has_constants, windowed, two_tensors, wide, low_half_q, first_q, first_row_q, row_end_q, unused;
   logic step, tap_end, tap_row_end, pixel_end, plane_end, emits;
 
   assign a = command_o.a;
   assign b = command_o.b;
   assign limits = command_o.limits;
   assign unused = ^{a, b, limits};
-  assign conv = command_o.mode == zy_pkg::MODE_CONV3X3;
+  assign has_constants = command_o.mode == zy_pkg::MODE_CONV3X3;
+  assign windowed = has_constants || command_o.mode == zy_pkg::MODE_MAX3X3;
   assign two_tensors = command_o.mode == zy_pkg::MODE_ADD || command_o.mode == zy_pkg::MODE_PRODUCT;
   assign wide = a.wide || b.wide;
 
@@ -69,20 +70,20 @@ module zy_tap_walker (
   assign tap_row_end = kx_pair_q == command_o.last_kx[COORD-2:1];
   assign pixel_end = tap_end && tap_row_end && ky_q == command_o.last_ky;
   assign plane_end = pixel_end && row_end_q && rows_left_q == 0;
-  assign emits = !conv || !first_row_q && column_q >= 2 && !(command_o.skip_columns && column_q[0]);
+  assign emits = !windowed || !first_row_q && column_q >= 2 && !(command_o.skip_columns && column_q[0]);
 
   assign command_ready_o = state_q == Idle;
   assign dst_valid_o = step && pixel_end && emits;
   assign x = x_q[FRACTION+:COORD] + COORD'({kx_pair_q, 1'b0});
   assign y = y_q[FRACTION+:COORD] + COORD'(ky_q);
   assign y_fraction = {1'b0, y_q[FRACTION-1-:11]};
-  assign next_dst_row = conv && first_row_q ? dst_row_q : dst_row_q + command_o.dst_row_pitch;
+  assign next_dst_row = windowed && first_row_q ? dst_row_q : dst_row_q + command_o.dst_row_pitch;
 
   always_comb begin
     state_d = state_q;
     case (state_q)
       Idle: if (command_valid_i) state_d = Plane;
-      Plane: state_d = state_e'(conv ? Constants : Taps);
+      Plane: state_d = state_e'(has_constants ? Constants : Taps);
       Constants: if (advance_i && constants_left_q == 1) state_d = Taps;
       Taps: if (step && plane_end) state_d = state_e'(planes_left_q == 0 ? Finish : Plane);
       default: if (drained_i) state_d = Idle;
@@ -145,11 +146,11 @@ module zy_tap_walker (
         {used_o, base_o} <= {2'b11, constants_q + 1'b1, constants_q};
         {x_o, y_o, low_half_o} <= '0;
       end else begin
-        used_o[0] <= step && (a.wide || !low_half_q) && (!conv || first_row_q || command_o.skip_rows);
-        used_o[1] <= step && (b.wide || !low_half_q) && (conv || two_tensors || !tap_row_end || command_o.last_kx[0]);
+        used_o[0] <= step && (a.wide || !low_half_q) && (!windowed || first_row_q || command_o.skip_rows);
+        used_o[1] <= step && (b.wide || !low_half_q) && (windowed || two_tensors || !tap_row_end || command_o.last_kx[0]);
         base_o <= {b_plane_q + (low_half_q ? b.plane_pitch : '0), a_plane_q + (low_half_q ? a.plane_pitch : '0)};
-        x_o <= {x + COORD'(!conv && !two_tensors), x};
-        y_o <= {y + COORD'(conv), y};
+        x_o <= {x + COORD'(!windowed && !two_tensors), x};
+        y_o <= {y + COORD'(windowed), y};
         low_half_o <= low_half_q;
       end
       {first_o, last_o} <= {first_q, pixel_end && emits};

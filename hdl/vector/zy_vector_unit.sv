@@ -1,6 +1,7 @@
 // Runs the layers that keep channels apart, a word of eight channels at a time:
 //
 //   walker -> operands -+-> window -> conv3x3 -+-> output stage -> writeback
+//                       |          -> max3x3 --+
 //                       +-> centre -> blend ---+
 //                                  -> pool ----+
 module zy_vector_unit (
@@ -43,7 +44,7 @@ module zy_vector_unit (
   zy_pkg::operand_t a, b;
   zy_pkg::limits_t limits;
   step_t walked, step, step_q;
-  logic advance, drained, dst_ready, dst_valid, conv_q, pool_q, unused;
+  logic advance, drained, dst_ready, dst_valid, conv_q, max_q, windowed, pool_q, unused;
   logic [1:0] used;
   logic [2*ADDR-1:0] base;
   logic [2*COORD-1:0] x, y;
@@ -51,11 +52,13 @@ module zy_vector_unit (
   logic [2*64-1:0] words;
 
   assign {b, a, limits} = {command.b, command.a, command.limits};
+  assign windowed = conv_q || max_q;
   assign unused = ^{command, a, b, step_q};
 
   always_ff @(posedge clk_i) begin
     conv_q <= command.mode == zy_pkg::MODE_CONV3X3;
     pool_q <= command.mode == zy_pkg::MODE_MAX || command.mode == zy_pkg::MODE_ARGMAX;
+    max_q  <= zy_pkg::COMPACT == 0 && command.mode == zy_pkg::MODE_MAX3X3;
     step_q <= step;
   end
 
@@ -76,23 +79,28 @@ module zy_vector_unit (
       .words_o(words), .tag_o(step)
   );
 
-  // Depthwise 3x3.
+  // 3x3 windows.
   logic [9*64-1:0] window;
   logic [8*20-1:0] conv_sums;
   logic [16*64-1:0] next_constants_q;  // eight leaks, then eight scales
   logic [8*64-1:0] conv_scales_q;
   logic [8*18-1:0] conv_leaks_q;
-  logic window_valid, conv_valid;
+  logic [63:0] max_word;
+  logic window_valid, window_last, conv_valid, max_valid;
 
   zy_window u_window (
-      .clk_i, .valid_i(step.tap && conv_q), .row_start_i(step.row_start),
+      .clk_i, .valid_i(step.tap && windowed), .row_start_i(step.row_start),
       .two_rows_i(step.first_row || command.skip_rows), .skip_rows_i(command.skip_rows),
       .middle_i(words[63:0]), .bottom_i(words[127:64]), .window_o(window)
   );
-  zy_delay #(1, 2) u_window_valid (.clk_i, .rst_i, .data_i(step.tap && step.last && conv_q), .data_o(window_valid));
+  zy_delay #(2, 2) u_window_valid (.clk_i, .rst_i, .data_i({step.tap, step.last}), .data_o({window_valid, window_last}));
+  zy_max3x3 u_max3x3 (
+      .clk_i, .rst_i, .valid_i(window_valid && max_q), .emit_i(window_last),
+      .column_i({window[8*64+:64], window[5*64+:64], window[2*64+:64]}), .valid_o(max_valid), .word_o(max_word)
+  );
   zy_conv3x3 u_conv3x3 (
       .clk_i, .rst_i, .load_i(step.weights), .weights_i(words),
-      .valid_i(window_valid), .window_i(window), .valid_o(conv_valid), .sums_o(conv_sums)
+      .valid_i(window_valid && window_last && conv_q), .window_i(window), .valid_o(conv_valid), .sums_o(conv_sums)
   );
 
   always_ff @(posedge clk_i) begin
@@ -119,17 +127,17 @@ module zy_vector_unit (
     entry_q       <= rst_i ? '0 : entry_q + 8'(entry_valid);
   end
 
-  assign centred = step_q.tap && !conv_q && step_q.low_half == (a.wide || b.wide);
+  assign centred = step_q.tap && !windowed && step_q.low_half == (a.wide || b.wide);
   for (genvar lane = 0; lane < 8; lane++) begin : g_level
     assign {a_levels[lane*16+:16], b_levels[lane*16+:16]} = {a_values[lane*17+:16], b_values[lane*17+:16]};
   end
 
   zy_centre u_centre_a (
-      .clk_i, .valid_i(step.tap && !conv_q), .low_half_i(step.low_half), .word_i(words[63:0]), .zero_i(a.zero),
+      .clk_i, .valid_i(step.tap && !windowed), .low_half_i(step.low_half), .word_i(words[63:0]), .zero_i(a.zero),
       .values_o(a_values)
   );
   zy_centre u_centre_b (
-      .clk_i, .valid_i(step.tap && !conv_q), .low_half_i(step.low_half), .word_i(words[127:64]), .zero_i(b.zero),
+      .clk_i, .valid_i(step.tap && !windowed), .low_half_i(step.low_half), .word_i(words[127:64]), .zero_i(b.zero),
       .values_o(b_values)
   );
   zy_blend u_blend (
@@ -151,13 +159,14 @@ module zy_vector_unit (
   logic [8*16-1:0] values;
   logic sums_valid, sums_valid_q, values_valid;
 
-  assign sums_valid = conv_valid || blend_valid || pool_valid;
+  assign sums_valid = conv_valid || max_valid || blend_valid || pool_valid;
 
   always_ff @(posedge clk_i) begin
     sums_valid_q <= sums_valid && !rst_i;
     if (sums_valid) begin
       for (int lane = 0; lane < 8; lane++)
         sums_q[lane*SUM+:SUM] <= conv_q ? {{(SUM - 20) {conv_sums[lane*20+19]}}, conv_sums[lane*20+:20]}
+                               : max_q  ? SUM'({max_word[lane*8+:8] ^ 8'h80, 8'b0})
                                : pool_q ? SUM'(pool_values[lane*16+:16]) : blend_sums[lane*SUM+:SUM];
       scales_q <= conv_q ? conv_scales_q : {8{command.multiplier, command.shift, SUM'(0)}};
       leaks_q  <= conv_q ? conv_leaks_q : {8{command.leak}};

@@ -42,6 +42,7 @@ class Mode(IntEnum):
     TABLE = 6
     LOAD_TABLE = 7
     CONV3X3 = 8
+    MAX3X3 = 9
 
 
 class TableOwner(IntEnum):

@@ -14,7 +14,7 @@ class Device:
     pixels: int  # the array multiplies pixels x LANES x outputs in a cycle
     outputs: int
     vector_units: int
-    lookup_tables: int  # in each output stage: 8, or none to save block RAM
+    compact: bool  # without the output stages' tables and 3x3 max pooling on the line buffer
     banks: int
     activation_words: int
     weight_rows: int
@@ -29,6 +29,10 @@ class Device:
         return self.pixels * LANES * self.outputs
 
     @property
+    def lookup_tables(self) -> int:
+        return 0 if self.compact else 8
+
+    @property
     def weight_words(self) -> int:
         return self.weight_rows * self.outputs
 
@@ -37,15 +41,15 @@ class Device:
         """The engine's CONFIG register: every parameter that commands depend on."""
         sizes = (self.banks, self.activation_words, self.weight_rows)
         logs = sum((size.bit_length() - 1) << 5 * place for place, size in enumerate(sizes))
-        return self.pixels | self.outputs << 6 | self.vector_units << 12 | bool(self.lookup_tables) << 15 | logs << 16
+        return self.pixels | self.outputs << 6 | self.vector_units << 12 | self.compact << 15 | logs << 16
 
 
 DEVICES = {
     device.name: device
     for device in (
-        Device("xc7z020", 6, 16, 1, 8, 8, 1 << 15, 2048, 100, 42_560, 106_400, 220, 140),
-        Device("xc7z020-half", 4, 8, 1, 0, 8, 1 << 14, 2048, 100, 26_600, 53_200, 110, 70),
-        Device("xc7z100", 24, 32, 2, 8, 32, 1 << 18, 2048, 125, 221_920, 554_800, 2020, 755),
+        Device("xc7z020", 6, 16, 1, False, 8, 1 << 15, 2048, 100, 42_560, 106_400, 220, 140),
+        Device("xc7z020-half", 4, 8, 1, True, 8, 1 << 14, 2048, 100, 26_600, 53_200, 110, 70),
+        Device("xc7z100", 24, 32, 2, False, 32, 1 << 18, 2048, 125, 221_920, 554_800, 2020, 755),
     )
 }
 

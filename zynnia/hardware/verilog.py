@@ -17,7 +17,7 @@ def constants(device: Device) -> dict[str, int]:
         "LANES": LANES,
         "PIXELS": device.pixels,
         "OUTPUTS": device.outputs,
-        "LOOKUP_TABLES": device.lookup_tables,
+        "COMPACT": int(device.compact),
         "BANKS": device.banks,
         "ADDR_BITS": commands.address_bits(device.activation_words),
         "WEIGHT_ROW_BITS": commands.address_bits(device.weight_rows),

@@ -1,4 +1,8 @@
 """From a quantised graph to the engine's commands. It needs only NumPy.
 
-lower -> storage -> residency -> planner -> emitter (conv, vector, transfers) -> timeline -> program
+lower, balance     exact rewrites into what the two compute units run
+storage            tensors as planes of stores
+search             tries residency (what stays on chip) with the planner (segments and tiles)
+emitter            tasks from the kernels, transfers and constants, and their hazards
+timeline, program  order, cycle estimate and encoding
 """

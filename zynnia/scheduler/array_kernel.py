@@ -13,11 +13,11 @@ from zynnia.hardware.commands import GROUP_BITS, Unit
 from zynnia.hardware.devices import LANES, Device
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
+from zynnia.scheduler.balance import is_depthwise
 from zynnia.scheduler.batches import batch_sizes, stacked_rows
 from zynnia.scheduler.constants import Constants
 from zynnia.scheduler.footprints import unclipped
 from zynnia.scheduler.kernel import Kernel, bytes_of
-from zynnia.scheduler.lower import is_depthwise
 from zynnia.scheduler.packing import Group, as_words, pack_diagonals, pack_groups
 from zynnia.scheduler.tasks import Rect, Task, View
 

@@ -8,8 +8,8 @@ from functools import cache
 
 from zynnia.hardware.devices import LANES, Device
 from zynnia.ir import ops
+from zynnia.scheduler.balance import is_depthwise
 from zynnia.scheduler.footprints import split
-from zynnia.scheduler.lower import is_depthwise
 
 TRIAL_ROWS = 6
 WIDEST_TUNED = 64  # on longer rows, a short batch at each row's end hardly counts

@@ -57,7 +57,9 @@ def whole(store: Store) -> Rect:
 class Emitter:
     def __init__(self, storage: Storage, resident: dict[Store, int], plans: list[Plan], device: Device) -> None:
         self.storage = storage
-        self.resident = {store: tile_view(store, address, 0, whole(store), store.width) for store, address in resident.items()}
+        self.resident = {
+            store: tile_view(store, address, 0, whole(store), store.width) for store, address in resident.items()
+        }
         self.places, self.sizes = place_regions(storage, plans)
         self.tasks = TaskList(
             {
@@ -70,8 +72,10 @@ class Emitter:
         )
         self.constants = Constants(self.tasks, device)
         self.turn = 0
+        self.segment_ends: list[int] = []
         for plan in plans:
             self._segment(plan)
+            self.segment_ends.append(len(self.tasks.tasks))
 
     def _move(self, unit: Unit, layer: str, store: Store, planes: range, rect: Rect, view: View) -> None:
         move_tile(self.tasks, unit, layer, store, self.places[store], planes, rect, view)
@@ -109,7 +113,9 @@ class Emitter:
                     plan, buffer, address, held, rect(plan.rows.layers[0], plan.columns.layers[0])
                 )
             else:
-                views[store] = tile_view(store, address, sliced(buffer, buffer.planes).start, held, plan.columns.held_most[store])
+                views[store] = tile_view(
+                    store, address, sliced(buffer, buffer.planes).start, held, plan.columns.held_most[store]
+                )
                 for some in buffer.loaded:
                     self._move(Unit.LOAD0, first, store, sliced(buffer, some), held, views[store])
             address += segment.buffer_words(buffer, plan.rows, plan.columns, plan.slices)

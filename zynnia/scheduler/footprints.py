@@ -9,6 +9,7 @@ import numpy as np
 from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
+from zynnia.scheduler.balance import CentreTap
 from zynnia.scheduler.tasks import Rect
 
 Bound = TypeVar("Bound", int, np.ndarray)
@@ -16,6 +17,8 @@ Bound = TypeVar("Bound", int, np.ndarray)
 
 def unclipped(op: ops.Op, axis: int, start: Bound, stop: Bound) -> tuple[Bound, Bound]:
     match op:
+        case CentreTap():
+            pass
         case ops.Conv() | ops.MaxPool() | ops.AvgPool():
             stride, pad = op.window.stride[axis], op.window.pad[axis]
             return start * stride - pad, (stop - 1) * stride - pad + op.window.reach(axis)

@@ -10,9 +10,10 @@ from zynnia.hardware.commands import LIMITS, TableOwner
 from zynnia.hardware.devices import Device
 from zynnia.ir.graph import Graph, Node
 from zynnia.ir.scaling import Scaling
+from zynnia.scheduler.balance import MappedScaling
 from zynnia.scheduler.batches import handover_bands
 from zynnia.scheduler.constants import Constants
-from zynnia.scheduler.lower import MappedScaling, planes_for
+from zynnia.scheduler.lower import planes_for
 from zynnia.scheduler.tasks import Box, Rect, View
 
 
@@ -33,7 +34,9 @@ class Kernel(ABC):
     def gains_from_bands(self) -> bool:
         """Whether working in bands adds little to its time."""
         _, height, width = self.graph.shapes[self.layer.output]
-        return self.cycles(height, width) > 1000 and 3 * self.cycles(height / 3, width) < 1.3 * self.cycles(height, width)
+        return self.cycles(height, width) > 1000 and 3 * self.cycles(height / 3, width) < 1.3 * self.cycles(
+            height, width
+        )
 
     def handover(self, rect: Rect) -> list[range]:
         """Tiles overlap one another; a tensor that is done whole needs bands for that."""

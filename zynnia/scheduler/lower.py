@@ -4,39 +4,17 @@ Afterwards a Concat lays its inputs' planes end to end, and a Gather is a run of
 Both then vanish into addressing.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from zynnia.hardware.devices import LANES, Device
+from zynnia.hardware.devices import LANES
 from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
-from zynnia.ir.scaling import Scaling, scaling_for
+from zynnia.ir.scaling import scaling_for
 
 COPY = ops.Resize(False, (0, 0), (1 << POSITION_FRACTION_BITS,) * 2)
-
-
-@dataclass(frozen=True, eq=False)
-class MappedScaling(Scaling):
-    entries: bytes  # what the output stage turns each byte into
-
-
-def is_depthwise(op: ops.Op) -> bool:
-    return isinstance(op, ops.Conv) and op.weight.shape[:2] == (op.groups, 1)
-
-
-def fits_conv3x3(graph: Graph, layer: Node) -> bool:
-    op, grid = layer.op, graph.grids[layer.inputs[0]]
-    return (
-        isinstance(op, ops.Conv)
-        and op.weight.shape == (op.groups, 1, 3, 3)
-        and op.weight.dtype == np.int8
-        and max(op.window.stride) <= 2
-        and op.window.dilation == (1, 1)
-        and grid.bits == 8
-        and len(set(grid.padding)) == 1
-    )
 
 
 def planes_for(channels: int) -> int:
@@ -175,23 +153,8 @@ def fold_stems(graph: Graph) -> Graph:
     return graph.with_nodes(nodes)
 
 
-def fuse_tables(graph: Graph) -> Graph:
-    """A table from 8 bits to 8 is a map of bytes, which the layer before it can apply on the way out."""
-    private, made = graph.private_tensors(), dict[str, Node]()
-    for node in graph.nodes:
-        before = made.get(node.inputs[0])
-        narrow = all(graph.grids[name].bits == 8 for name in (node.inputs[0], node.output))
-        fusable = narrow and before and before.output in private and type(before.scaling) is Scaling
-        if fusable and before and isinstance(node.op, ops.Table):
-            results = (node.op.knots[:-1].astype(np.int32) + 128 >> 8).clip(-128, 127).astype(np.int8)
-            scaling = MappedScaling(**vars(before.scaling), entries=np.roll(results, 128).tobytes())
-            node = replace(before, output=node.output, scaling=scaling)
-        made[node.output] = node
-    return graph.with_nodes(list(made.values()))
-
-
-def lower(graph: Graph, device: Device) -> Graph:
-    graph = fuse_tables(graph) if device.lookup_tables else graph.with_nodes(graph.nodes)
+def lower(graph: Graph) -> Graph:
+    graph = graph.with_nodes(graph.nodes)
     for rewrite in (pad_to_planes, fold_gathers, select_by_convolution, copy_unplaceable, fold_stems):
         graph = rewrite(graph)
     return graph

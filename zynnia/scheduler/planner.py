@@ -120,6 +120,7 @@ class Planner:
     def plan(self, resident: dict[Store, int]) -> list[Plan]:
         """The cheapest way to cut the layers into segments."""
         best: list[tuple[float, Plan | None]] = [(0.0, None)]
+        alone: list[float] = []
         for stop in range(1, len(self.kernels) + 1):
             options: list[tuple[float, Plan | None]] = []
             for start in range(stop - 1, max(stop - LONGEST_SEGMENT, 0) - 1, -1):
@@ -129,7 +130,9 @@ class Planner:
                 options.append((best[start][0] + plan.cycles, plan))
                 if not plan.segment.buffers and stop - start > 1:
                     break
-                if plan.cycles > 1.5 * (min(cost for cost, _ in options) - best[start][0]):
+                if start == stop - 1:
+                    alone.append(plan.cycles)
+                if plan.cycles > 1.2 * sum(alone[start:]):
                     break  # longer segments would recompute still more
             if not options:
                 raise ModelError(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from zynnia.errors import ModelError
 from zynnia.hardware.commands import WAIT, Unit, command_record, unit_count
 from zynnia.hardware.devices import WORD_BYTES, Device
 from zynnia.hardware.registers import Region
@@ -12,20 +11,20 @@ from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node, Port
 from zynnia.scheduler import vector_kernels
 from zynnia.scheduler.array_kernel import ArrayKernel
+from zynnia.scheduler.balance import PartialAvgPool, balance, fits_conv3x3, fits_max3x3, is_depthwise
 from zynnia.scheduler.constants import CONSTANT_WORDS
-from zynnia.scheduler.emitter import Emitter
 from zynnia.scheduler.kernel import Kernel
-from zynnia.scheduler.lower import fits_conv3x3, is_depthwise, lower
-from zynnia.scheduler.planner import Plan, Planner
-from zynnia.scheduler.residency import place_on_chip
-from zynnia.scheduler.storage import Storage, Store
-from zynnia.scheduler.timeline import Slot, play
+from zynnia.scheduler.lower import lower
+from zynnia.scheduler.planner import Planner
+from zynnia.scheduler.search import search
+from zynnia.scheduler.storage import Storage
+from zynnia.scheduler.timeline import Slot
 
-RESERVES = (0.3, 0.55, 0.8, 1.0)  # shares of the buffer to try keeping free for tiles
 KERNELS: dict[type, type[Kernel]] = {
     ops.Conv: ArrayKernel,
     ops.MaxPool: vector_kernels.PoolKernel,
     ops.AvgPool: vector_kernels.PoolKernel,
+    PartialAvgPool: vector_kernels.PoolKernel,
     ops.Resize: vector_kernels.ResizeKernel,
     ops.Add: vector_kernels.ElementKernel,
     ops.Mul: vector_kernels.ElementKernel,
@@ -50,6 +49,8 @@ class Program:
 def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
     if fits_conv3x3(graph, layer):
         return vector_kernels.DepthwiseKernel(graph, layer, device)
+    if fits_max3x3(graph, layer, device):
+        return vector_kernels.WindowKernel(graph, layer, device)
     return KERNELS[type(layer.op)](graph, layer, device)
 
 
@@ -87,31 +88,13 @@ def encode(slots: list[Slot], device: Device) -> bytes:
     return bytes(stream)
 
 
-def candidate_plans(storage: Storage, device: Device, capacity: int) -> list[tuple[dict[Store, int], list[Plan]]]:
-    """Ways to share the buffer between whole tensors and tiles, the most promising first."""
-    planner = Planner(storage, make_kernels(storage, device), device, capacity)
-    choices = [place_on_chip(storage, capacity, int(capacity * share)) for share in RESERVES]
-    found = []
-    for number, resident in enumerate(choices):
-        if resident not in choices[:number]:
-            try:
-                found.append((resident, planner.plan(resident)))
-            except ModelError:
-                continue  # these resident tensors leave some layer too little room
-    return sorted(found, key=lambda choice: sum(plan.cycles for plan in choice[1])) or [({}, planner.plan({}))]
-
-
 def schedule(graph: Graph, device: Device, capacity: int | None = None) -> Program:
     """A capacity, in words, keeps tensors to part of the buffer, so that small ones are tiled too."""
     capacity = capacity or device.activation_words - CONSTANT_WORDS
-    lowered = lower(graph, device)
+    lowered = balance(lower(graph), device)
     storage = Storage(lowered, device)
-    timed = []
-    for resident, plans in candidate_plans(storage, device, capacity)[:2]:
-        emitter = Emitter(storage, resident, plans, device)
-        slots = play(emitter.tasks.tasks, device)
-        timed.append((max(slot.finish for slot in slots), slots, emitter))
-    cycles, slots, emitter = min(timed, key=lambda result: result[0])
+    best = search(Planner(storage, make_kernels(storage, device), device, capacity))
+    emitter, slots = best.emitter, best.slots
 
     def offset(port: Port) -> int:
         home = storage.homes[port.tensor]
@@ -120,4 +103,4 @@ def schedule(graph: Graph, device: Device, capacity: int | None = None) -> Progr
     inputs, outputs = [list(map(offset, ports)) for ports in (lowered.inputs, lowered.outputs)]
     constants = bytes(emitter.constants.data)
     sizes = emitter.sizes | {Region.CONSTANTS: len(constants)}
-    return Program(device, encode(slots, device), constants, sizes, inputs, outputs, round(cycles), slots)
+    return Program(device, encode(slots, device), constants, sizes, inputs, outputs, round(best.cycles), slots)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -26,13 +26,16 @@ def alive_together(one: Store, other: Store, slack: int) -> bool:
     return one.first_use <= other.last_use + slack and other.first_use <= one.last_use + slack
 
 
-def place_on_chip(storage: Storage, capacity: int, reserve: int) -> dict[Store, int]:
-    """Keeps on chip all that fits, leaving `reserve` words free at any layer that works in tiles."""
+def place_on_chip(storage: Storage, stores: Collection[Store], capacity: int, reserve: int) -> dict[Store, int]:
+    """Keeps on chip as many of the stores as fit, leaving `reserve` words free at any layer that works in tiles."""
     touched = [{storage.homes[name].store for name in (*layer.inputs, layer.output)} for layer in storage.layers]
     resident = [
         store
         for store in storage.stores
-        if store.first_use >= 0 and store.chip_words <= capacity and max(store.height, store.width) <= LARGEST_SIDE
+        if store in stores
+        and store.first_use >= 0
+        and store.chip_words <= capacity
+        and max(store.height, store.width) <= LARGEST_SIDE
     ]
     resident.sort(key=lambda store: -store.chip_words)
 
@@ -41,7 +44,7 @@ def place_on_chip(storage: Storage, capacity: int, reserve: int) -> dict[Store, 
 
     while True:
         members = set(resident)
-        limits = np.array([capacity if stores <= members else capacity - reserve for stores in touched])
+        limits = np.array([capacity if used <= members else capacity - reserve for used in touched])
         usage = np.zeros_like(limits)
         for store in resident:
             usage[lifetime(store)] += store.chip_words

@@ -12,8 +12,9 @@ from functools import cached_property
 from zynnia.hardware.devices import LANES, Device
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node, Shape
+from zynnia.scheduler.balance import fits_conv3x3, fits_max3x3
 from zynnia.scheduler.batches import Reader, stacked_rows
-from zynnia.scheduler.lower import fits_conv3x3, planes_for
+from zynnia.scheduler.lower import planes_for
 
 
 @dataclass(eq=False)
@@ -93,10 +94,11 @@ class Storage:
 
     def _suit_layout(self, layer: Node, device: Device) -> None:
         op, source, result = layer.op, self.homes[layer.inputs[0]].store, self.homes[layer.output].store
-        if not isinstance(op, ops.Conv):
-            return
-        if fits_conv3x3(self.graph, layer):
+        if fits_conv3x3(self.graph, layer) or fits_max3x3(self.graph, layer, device):
+            assert isinstance(op, ops.Conv | ops.MaxPool)
             source.odd_rows |= op.window.stride[0] == 2  # it reads two rows at once
+            return
+        if not isinstance(op, ops.Conv):
             return
         stacked = stacked_rows(op, device)
         result.odd_rows |= stacked > 1  # it writes several rows at once

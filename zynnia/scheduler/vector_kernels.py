@@ -14,6 +14,7 @@ from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
 from zynnia.ir.scaling import Scaling, pooling_weights, scaling_for
+from zynnia.scheduler.balance import PartialAvgPool
 from zynnia.scheduler.constants import CONSTANT_WORDS, TABLE_CYCLES, Constants
 from zynnia.scheduler.footprints import input_rect, split
 from zynnia.scheduler.kernel import Kernel, bytes_of
@@ -37,7 +38,9 @@ class VectorKernel(Kernel):
     def __init__(self, graph: Graph, layer: Node, device: Device) -> None:
         super().__init__(graph, layer, device)
         self.grids = [graph.grids[name] for name in layer.inputs]
-        self.zeros = [int(grid.padding[0]) for grid in self.grids]
+        # Comparisons and tables count from the lowest value, which is then also the padding.
+        from_lowest = isinstance(layer.op, ops.MaxPool | ops.ArgMax | ops.Table)
+        self.zeros = [grid.limits[0] if from_lowest else int(grid.padding[0]) for grid in self.grids]
         self.steps_per_tap = max(self.src_bytes)
 
     @abstractmethod
@@ -120,44 +123,53 @@ def window_sampling(window: ops.Window, rect: Rect, needed: Rect) -> Fields:
     return sampling(tuple(-pad * ONE for pad in window.pad), tuple(step * ONE for step in window.stride), rect, needed)
 
 
-class DepthwiseKernel(VectorKernel):
-    """3x3 depthwise convolution through the line buffer."""
+class WindowKernel(VectorKernel):
+    """A 3x3 window through the line buffer: by itself, max pooling."""
+
+    constant_steps = 0
 
     def __init__(self, graph: Graph, layer: Node, device: Device) -> None:
         super().__init__(graph, layer, device)
-        assert isinstance(layer.op, ops.Conv)
+        assert isinstance(layer.op, ops.Conv | ops.MaxPool)
         self.window = layer.op.window
-        self.constants = pack_depthwise(layer.op, self.scaling)
-        self.most_planes = CONSTANT_WORDS // 4 // self.constants.shape[1] & ~1
 
     def columns(self, width: float) -> float:
         return (width - 1) * self.window.stride[1] + 3
 
     def plane_cycles(self, height: float, width: float) -> float:
-        return (height + 1) * self.columns(width) + self.constants.shape[1] // 2 + 1
+        return (height + 1) * self.columns(width) + self.constant_steps + 1
 
     def emit(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
         for columns in split(rect[1], math.ceil(len(rect[1]) / ((LINE_WORDS - 3) // self.window.stride[1]))):
             super().emit(constants, sources, dst, planes, (rect[0], columns))
 
+    def prepare(self, constants: Constants, planes: range) -> tuple[Fields, list[Box]]:
+        return {"mode": Mode.MAX3X3}, []
+
     def command(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
-        words = self.constants[planes.start : planes.stop]
-        self.limits(constants, self.scaling)  # a table passes through the same ring, so it goes first
-        (held,) = constants.fetch(constants.others, self.layer.name, (self.layer.output, planes), words)
+        fields, held = self.prepare(constants, planes)
         operand, needed, box = self.source(0, sources[0], planes, rect)
         skip_rows, skip_columns = (stride == 2 for stride in self.window.stride)
-        fields = window_sampling(self.window, rect, needed)
+        fields |= window_sampling(self.window, rect, needed)
         fields["y_start"] -= skip_rows * ONE  # then the first pass needs only its lower row
-        fields |= {"mode": Mode.CONV3X3, "a": operand, "b": operand, "constants": held.start, "x_step": ONE}
+        fields |= {"a": operand, "b": operand, "x_step": ONE, "skip_rows": skip_rows, "skip_columns": skip_columns}
         fields |= {"last_y": len(rect[0]), "last_x": int(self.columns(len(rect[1]))) - 1}
-        self.add(
-            constants,
-            fields | {"skip_rows": skip_rows, "skip_columns": skip_columns},
-            [held, box],
-            dst,
-            planes,
-            rect,
-        )
+        self.add(constants, fields, [*held, box], dst, planes, rect)
+
+
+class DepthwiseKernel(WindowKernel):
+    def __init__(self, graph: Graph, layer: Node, device: Device) -> None:
+        super().__init__(graph, layer, device)
+        assert isinstance(layer.op, ops.Conv)
+        self.constants = pack_depthwise(layer.op, self.scaling)
+        self.constant_steps = self.constants.shape[1] // 2
+        self.most_planes = CONSTANT_WORDS // 4 // self.constants.shape[1] & ~1
+
+    def prepare(self, constants: Constants, planes: range) -> tuple[Fields, list[Box]]:
+        self.limits(constants, self.scaling)  # a table passes through the same ring, so it goes first
+        words = self.constants[planes.start : planes.stop]
+        held = constants.fetch(constants.others, self.layer.name, (self.layer.output, planes), words)
+        return {"mode": Mode.CONV3X3, "constants": held[0].start}, held
 
 
 class PoolKernel(VectorKernel):
@@ -165,11 +177,9 @@ class PoolKernel(VectorKernel):
         super().__init__(graph, layer, device)
         assert isinstance(layer.op, ops.MaxPool | ops.AvgPool)
         self.op = layer.op
-        if isinstance(self.op, ops.MaxPool):
-            self.zeros = [self.grids[0].limits[0]]
-        else:
+        if isinstance(self.op, ops.AvgPool):
             size = graph.shapes[layer.output][1:]
-            self.weights = pooling_weights(self.op, *size)
+            self.weights = pooling_weights(self.op.whole if isinstance(self.op, PartialAvgPool) else self.op, *size)
             self.counts = [self.op.counts(axis, size[axis]) for axis in (0, 1)]
 
     def plane_cycles(self, height: float, width: float) -> float:
@@ -215,7 +225,7 @@ class ElementKernel(VectorKernel):
     """Add and Mul."""
 
     def clashes(self, reads: list[Box]) -> int:
-        if len(self.layer.inputs) < 2 or len(set(self.src_bytes)) > 1:
+        if len(self.layer.inputs) < 2 or reads[0].shape != reads[1].shape:
             return 0
         a, b = (box.addresses() for box in reads)
         return int(np.sum((a - b) % self.device.banks == 0))
@@ -236,7 +246,6 @@ class TableKernel(ElementKernel):
         super().__init__(graph, layer, device)
         assert isinstance(layer.op, ops.Table)
         self.entries = pack_table(layer.op)
-        self.zeros = [self.grids[0].limits[0]]
 
     def cycles(self, height: float, width: float) -> float:
         return super().cycles(height, width) + TABLE_CYCLES
@@ -281,7 +290,6 @@ class ArgMaxKernel(VectorKernel):
     def __init__(self, graph: Graph, layer: Node, device: Device) -> None:
         super().__init__(graph, layer, device)
         self.channels = graph.shapes[layer.inputs[0]][0]
-        self.zeros = [self.grids[0].limits[0]]
 
     def plane_cycles(self, height: float, width: float) -> float:
         return height * (width * planes_for(self.channels) * self.steps_per_tap + PIPELINE_CYCLES)
