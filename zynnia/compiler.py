@@ -2,65 +2,134 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 
-from zynnia.calibration import Calibration, array_samples, hold_back, picture_paths, picture_samples
+from zynnia import calibration as samples_from
+from zynnia.calibration import Arrays, Calibration
 from zynnia.errors import InputError, ModelError
 from zynnia.hardware.devices import find_device
-from zynnia.importer import source
+from zynnia.importer import metadata, sizes, source
+from zynnia.importer.metadata import METADATA_KEY
 from zynnia.importer.onnx_graph import import_onnx
+from zynnia.importer.reference import Reference
+from zynnia.inputs import check_range, picture_grid
 from zynnia.ir.graph import Graph
-from zynnia.network import Network, picture_grid
-from zynnia.pictures import Preprocess
-from zynnia.quantiser.precision import Precision, output_error, quantise
+from zynnia.network import Network
+from zynnia.pictures import MODES, Preprocess
+from zynnia.quantiser.accuracy import Check
+from zynnia.quantiser.calibrated import Calibrated
+from zynnia.quantiser.precision import Precision, quantise
+
+__all__ = ["MAX_ERROR", "METADATA_KEY", "Imported", "compile", "import_model"]
 
 MAX_ERROR = 0.1
-METADATA_KEY = "zynnia"  # in an ONNX file: JSON with any of mean, std and labels
+NORMALISING = {"mean", "std", "scale"}
+
+Numbers = float | Sequence[float]
 
 
-def settled_shape(value: onnx.ValueInfoProto, wanted: Sequence[int] | None) -> tuple[int, ...]:
-    """The input's shape for one frame, with its free dimensions taken from the end of `wanted`."""
-    declared = source.declared_shape(value)[1:]
-    given = (*[0] * len(declared), *(wanted or ()))[-len(declared) :] if declared else ()
-    shape = tuple(own if own > 0 else other for own, other in zip(declared, given, strict=True))
-    shown = "x".join(str(own) if own > 0 else "?" for own in declared)
-    if not all(size > 0 for size in shape):
-        raise InputError(f"the input {value.name} is {shown}: give its size, as in --input-size 224x224")
-    if wanted and shape[-len(wanted) :] != tuple(wanted):
-        raise InputError(f"the input {value.name} is {shown}, not {'x'.join(map(str, wanted))}")
-    return (1, *shape)
+@dataclass(frozen=True)
+class Imported:
+    """A model as a float graph, with all else that quantising it needs."""
+
+    proto: onnx.ModelProto
+    graph: Graph
+    samples: list[np.ndarray]  # for each input, as the model takes them
+    preprocess: Preprocess
+    labels: tuple[str, ...]
+    takes_pictures: bool
+
+    def tensors(self, picks: np.ndarray | slice = slice(None)) -> dict[str, np.ndarray]:
+        ports = zip(self.graph.inputs, self.samples, strict=True)
+        return {port.tensor: port.to_tensors(x[picks], self.graph.shapes[port.tensor]) for port, x in ports}
+
+    def network(self, graph: Graph, device: str, error: float | None, check: Check | None) -> Network:
+        layer_errors = check.layer_errors(graph) if check else {}
+        network = Network(
+            graph, device, self.preprocess, self.labels, error, layer_errors, self.takes_pictures or not check
+        )
+        _ = network.program  # a layer that cannot be scheduled is refused now, not on the board
+        return network
 
 
-def export(module: torch.nn.Module, arrays: list[np.ndarray] | None, size: Sequence[int] | None) -> onnx.ModelProto:
-    if arrays:
-        return source.export_module(module, [(1, *array.shape[1:]) for array in arrays])
-    size = size or getattr(module, "pretrained_cfg", {}).get("input_size")
-    if size is None:
-        raise InputError("a PyTorch model does not say how large its pictures are: pass input_size=(height, width)")
-    first = next((layer for layer in module.modules() if isinstance(layer, torch.nn.Conv2d)), None)
-    return source.export_module(module, [(1, *(first.in_channels if first else 3, *size)[-3:])])
+def load_model(
+    model: source.Model, given: list[Path] | Arrays, size: Sequence[int] | None, outputs: Sequence[str] | None
+) -> tuple[onnx.ModelProto, list[tuple[int, ...]]]:
+    """The ONNX model, and each input's shape for one frame."""
+    sizes.check_size(size)
+    if not isinstance(model, torch.nn.Module):
+        proto = source.read_onnx(model)
+    elif isinstance(given, dict):
+        proto = source.export_module(model, [(1, *array.shape[1:]) for array in given.values()])
+    else:
+        proto = source.export_module(model, [sizes.module_shape(model, size)])
+    proto = source.ended_at(proto, outputs) if outputs else proto
+    if not (inputs := source.model_inputs(proto)):
+        raise ModelError("the model has no inputs")
+    names = [value.name for value in inputs]
+    if isinstance(given, dict):
+        arrays = samples_from.in_input_order(given, names)
+        shapes = [sizes.shape_for_samples(value, x.shape) for value, x in zip(inputs, arrays, strict=True)]
+    elif len(inputs) > 1:
+        raise InputError(f"calibration needs an array for each of the model's inputs: {', '.join(names)}")
+    else:
+        shapes = [sizes.shape_for_pictures(inputs[0], size)]
+    return source.without_branches(proto, shapes), shapes
 
 
-def stated_by(model: source.Model, proto: onnx.ModelProto) -> dict[str, Sequence[float] | Sequence[str]]:
-    """Preprocessing and labels that came with the model: timm's, or those that `zynnia train` wrote."""
-    try:
-        stored = [json.loads(entry.value) for entry in proto.metadata_props if entry.key == METADATA_KEY]
-        return dict(stored[0]) if stored else getattr(model, "pretrained_cfg", {})
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"the model's {METADATA_KEY!r} metadata is not a JSON object: {error}") from error
+def array_samples(given: Arrays, graph: Graph) -> list[np.ndarray]:
+    arrays = samples_from.in_input_order(given, [port.name for port in graph.inputs])
+    drawn = samples_from.even_draw(len(arrays[0]), sum(array[0].size for array in arrays))
+    for port, array in zip(graph.inputs, arrays, strict=True):
+        if array.dtype.kind != "f" and not port.integer:
+            raise InputError(f"the input {port.name} takes floats, and its calibration samples are {array.dtype}")
+    return [
+        x[drawn].astype(np.float32).reshape(-1, *port.shape[1:]) for port, x in zip(graph.inputs, arrays, strict=True)
+    ]
 
 
-def by_tensor(graph: Graph, samples: list[np.ndarray]) -> dict[str, np.ndarray]:
-    return {
-        port.tensor: port.to_tensors(x, graph.shapes[port.tensor])
-        for port, x in zip(graph.inputs, samples, strict=True)
-    }
+def import_model(
+    model: source.Model,
+    calibration: Calibration,
+    input_size: Sequence[int] | None = None,
+    outputs: Sequence[str] | None = None,
+    **wishes: Any,
+) -> Imported:
+    """The first half of `compile`, which describes the arguments."""
+    given = samples_from.read_calibration(calibration)
+    proto, shapes = load_model(model, given, input_size, outputs)
+    settings = metadata.stated_by(model, proto) | {name: wish for name, wish in wishes.items() if wish is not None}
+    preprocess, graph = metadata.preprocess_for(settings, proto), import_onnx(proto, shapes)
+    port, labels = graph.inputs[0], metadata.checked_labels(settings.get("labels", ()), graph)
+    shape = graph.shapes[port.tensor]
+    if isinstance(given, dict):
+        samples = array_samples(given, graph)
+    else:
+        samples = [samples_from.picture_samples(given, port, shape, preprocess)]
+
+    pixels = picture_grid(port, shape[0], preprocess)
+    first, (low, high) = port.to_tensors(samples[0], shape), pixels.span
+    like_pixels = first.min() >= low.min() - pixels.scale.max() and first.max() <= high.max() + pixels.scale.max()
+    stated = shape[0] in MODES and not NORMALISING.isdisjoint(settings)
+    imported = Imported(proto, graph, samples, preprocess, labels, bool(like_pixels or stated))
+    tensors = imported.tensors()
+    if all(map(samples_from.is_blank, tensors.values())):
+        raise InputError("the calibration samples are blank: use real inputs, like those that the network will meet")
+    for each in graph.inputs:
+        if each.tensor in graph.grids:
+            check_range(each, tensors[each.tensor], graph.grids[each.tensor], "the range that the model states")
+    if stated and not like_pixels:
+        check_range(port, first, pixels, "what its mean and std give a picture")
+    if not isinstance(given, dict):
+        graph.grids.setdefault(port.tensor, pixels)
+    return imported
 
 
 def compile(
@@ -71,55 +140,43 @@ def compile(
     max_error: float | None = MAX_ERROR,
     *,
     input_size: Sequence[int] | None = None,
-    mean: Sequence[float] | None = None,
-    std: Sequence[float] | None = None,
+    mean: Numbers | None = None,
+    std: Numbers | None = None,
+    scale: float | None = None,
+    resize: str | None = None,
+    colours: str | None = None,
     labels: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
 ) -> Network:
     """Compiles an ONNX file or a PyTorch module for a device.
 
     calibration: a folder of pictures, or a float array of samples in the model's own input layout
-        (a list of arrays for several inputs).
+        (a list or a dict of arrays for several inputs), or a .npy or .npz file of those.
     precision: 8, 16, or "auto" for 8 bits with 16 wherever they are needed to meet max_error.
-    max_error: the most that any output may differ from the float model's, as RMS error over RMS
-        value, on a quarter of the samples that is held back. None switches the check off.
+    max_error: the most that any output may differ from the float model's, as RMS error over the
+        output's spread, on a quarter of the samples that is held back. None switches the check off.
     input_size: (height, width), if neither the model nor the samples give it.
-    mean, std: pictures become (pixel / 255 - mean) / std.
+    mean, std, scale: pictures become (pixel * scale - mean) / std. The scale is 1/255 unless given.
+    resize: "stretch" or "letterbox".
+    colours: "rgb" or "bgr", the order in which the model takes them.
+    outputs: the names of tensors at which to end the network, in place of the model's own outputs.
     """
     target = find_device(device)
     if precision not in ("auto", 8, 16):
         raise InputError(f"precision is 'auto', 8 or 16, not {precision!r}")
-    paths = picture_paths(calibration)
-    arrays = None if paths else array_samples(calibration)
-    proto = export(model, arrays, input_size) if isinstance(model, torch.nn.Module) else source.read_onnx(model)
-    stated = stated_by(model, proto)
-    preprocess = Preprocess(
-        tuple(map(float, np.ravel(stated.get("mean", 0) if mean is None else mean))),
-        tuple(map(float, np.ravel(stated.get("std", 1) if std is None else std))),
-    )
+    if max_error is not None and not max_error > 0:
+        raise InputError(f"max_error is a share above zero, such as 0.1, not {max_error}")
+    wishes = {"mean": mean, "std": std, "scale": scale, "resize": resize, "colours": colours, "labels": labels}
+    imported = import_model(model, calibration, input_size, outputs, **wishes)
+    calibrated, check = calibrate(imported, max_error is not None)
+    graph, error = quantise(calibrated, precision, check, max_error or 0)
+    return imported.network(graph, target.name, error, check)
 
-    inputs, wanted = (
-        source.model_inputs(proto),
-        [array.shape[1:] for array in arrays] if arrays else [input_size],
-    )
-    if len(inputs) != len(wanted):
-        raise InputError(
-            f"calibration needs an array for each of the model's inputs: {', '.join(v.name for v in inputs)}"
-        )
-    shapes = [settled_shape(value, size) for value, size in zip(inputs, wanted, strict=True)]
-    graph = import_onnx(proto, shapes)
-    names = tuple(map(str, stated.get("labels", ()) if labels is None else labels))
-    if names and (classes := graph.shapes[graph.outputs[0].tensor][0]) not in (1, len(names)):
-        raise InputError(f"there are {len(names)} labels for the model's {classes} classes")
 
-    samples = arrays or [picture_samples(paths or [], shapes[0], preprocess)]
-    if all(np.ptp(array) == 0 or (paths and not np.ptp(array, (2, 3)).any()) for array in samples):
-        raise InputError("the calibration samples are blank: use real inputs, like those that the network will meet")
-    fitted, held = (samples, samples) if max_error is None else hold_back(samples)
-    reference = [] if max_error is None else source.run_reference(proto, held)
-    pictures = {graph.inputs[0].tensor: picture_grid(preprocess, shapes[0][1])} if paths else {}
-    error_of = partial(output_error, samples=by_tensor(graph, held), reference=reference)
-    quantised, error = quantise(graph, by_tensor(graph, fitted), pictures, precision, max_error, error_of)
-
-    network = Network(quantised, target.name, preprocess, names, error)
-    _ = network.program  # a layer that cannot be scheduled is refused now, not on the board
-    return network
+def calibrate(imported: Imported, checked: bool) -> tuple[Calibrated, Check | None]:
+    if not checked:
+        return Calibrated(imported.graph, imported.tensors()), None
+    fitted, held = samples_from.held_back(len(imported.samples[0]))
+    calibrated, reference = Calibrated(imported.graph, imported.tensors(fitted)), Reference(imported.proto)
+    expected = [reference.run([x[number] for x in imported.samples]) for number in held]
+    return calibrated, Check(calibrated.graph, imported.tensors(held), expected)

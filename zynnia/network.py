@@ -10,13 +10,13 @@ from pathlib import Path
 from threading import Lock
 
 import numpy as np
-from PIL import Image
 
 from zynnia import zyn_file
 from zynnia.errors import FileFormatError, InputError
 from zynnia.hardware.devices import find_device
-from zynnia.ir.graph import Graph, Grid, Port
-from zynnia.pictures import Picture, Preprocess, read_pixels
+from zynnia.inputs import InputGate
+from zynnia.ir.graph import Graph
+from zynnia.pictures import Picture, Preprocess
 from zynnia.runtime.engines import Engine, open_engine
 from zynnia.scheduler.program import Program, schedule
 
@@ -32,10 +32,9 @@ class Result:
     cycles: int | None  # the engine's count for one frame; golden has none
 
 
-def picture_grid(preprocess: Preprocess, channels: int) -> Grid:
-    """The grid on which a pixel, less 128, is its own quantised value."""
-    mean, std = (np.resize(np.array(values, np.float64), channels) for values in (preprocess.mean, preprocess.std))
-    return Grid(8, 1 / (255 * std), 255 * mean - 128)
+def join_frames(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Frames lie along the first axis, as a model's batch does."""
+    return parts[0] if len(parts) == 1 else np.concatenate([np.atleast_1d(part) for part in parts])
 
 
 @dataclass(eq=False)
@@ -45,6 +44,8 @@ class Network:
     preprocess: Preprocess = field(default_factory=Preprocess)
     labels: tuple[str, ...] = ()
     error: float | None = None  # against the float model, on held-back samples
+    layer_errors: dict[str, float] = field(default_factory=dict)  # the same for each tensor
+    takes_pictures: bool = True  # False if it was calibrated on arrays that `preprocess` does not give
 
     def __post_init__(self) -> None:
         self._engines: dict[str, Engine] = {}
@@ -68,43 +69,32 @@ class Network:
                 self._engines[on] = open_engine(on, self)
             frames = [self._engines[on].run(frame) for frame in inputs]
         outputs = [self.dequantise(frame.outputs) for frame in frames]
-        return Result([np.concatenate(parts) for parts in zip(*outputs, strict=True)], frames[-1].cycles)
+        return Result([join_frames(parts) for parts in zip(*outputs, strict=True)], frames[-1].cycles)
 
     def dequantise(self, tensors: Mapping[str, np.ndarray]) -> list[np.ndarray]:
-        """The model's outputs for one frame, from the engine's."""
-        grids = self.graph.grids
-        return [port.from_tensor(grids[port.tensor].dequantise(tensors[port.tensor])) for port in self.graph.outputs]
+        """The model's outputs for one frame, from the engine's. This runs the host's share of the model."""
+        names = {port.tensor for port in self.graph.outputs}
+        return self.graph.model_outputs({name: self.graph.grids[name].dequantise(tensors[name]) for name in names})
 
     def quantise(self, x: Inputs) -> list[dict[str, np.ndarray]]:
         """Each frame's input tensors, as the engine takes them."""
-        ports = self.graph.inputs
         if isinstance(x, Mapping):
-            given = [x[port.name] for port in ports if port.name in x] if len(x) == len(ports) else []
+            given = [x[gate.port.name] for gate in self._gates if gate.port.name in x]
         else:
             given = list(x) if isinstance(x, Sequence) and not isinstance(x, str) else [x]
-        if len(given) != len(ports):
-            raise InputError(f"the network's inputs are: {', '.join(port.name for port in ports)}")
-        batches = {port.tensor: self._quantise_input(port, item) for port, item in zip(ports, given, strict=True)}
+        if len(given) != len(self._gates) or (isinstance(x, Mapping) and len(x) != len(given)):
+            raise InputError(f"the network's inputs are: {', '.join(port.name for port in self.graph.inputs)}")
+        batches = {gate.port.tensor: gate.quantise(item) for gate, item in zip(self._gates, given, strict=True)}
         if len({len(batch) for batch in batches.values()}) > 1:
             raise InputError("the inputs hold different numbers of frames")
         return [dict(zip(batches, frame, strict=True)) for frame in zip(*batches.values(), strict=True)]
 
-    def _quantise_input(self, port: Port, item: object) -> np.ndarray:
-        shape, grid = self.graph.shapes[port.tensor], self.graph.grids[port.tensor]
-        if isinstance(item, str | PathLike | Image.Image):
-            pixels = read_pixels(item, shape[1], shape[2], shape[0])
-            return grid.quantise(self.preprocess.normalise(pixels).transpose(2, 0, 1)[None])
-        values = np.asarray(item)
-        if values.dtype == np.uint8 and values.ndim == 3 and values.shape[2] == shape[0] > 1:
-            return self._quantise_input(port, Image.fromarray(values))
-        if values.dtype.kind != "f" or port.shape[1:] not in (values.shape, values.shape[1:]) or not values.size:
-            raise InputError(
-                f"{port.name} takes a picture or a float array of shape {port.shape}, "
-                f"not {values.dtype} of shape {values.shape}"
-            )
-        if not np.isfinite(values).all():
-            raise InputError(f"{port.name} holds NaN or infinity")
-        return grid.quantise(port.to_tensors(values, shape))
+    @cached_property
+    def _gates(self) -> list[InputGate]:
+        graph, preprocess = self.graph, self.preprocess if self.takes_pictures else None
+        return [
+            InputGate(port, graph.shapes[port.tensor], graph.grids[port.tensor], preprocess) for port in graph.inputs
+        ]
 
 
 def load(source: str | PathLike[str]) -> Network:

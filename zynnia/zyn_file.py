@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -14,10 +12,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from zynnia.errors import FileFormatError, InputError
+from zynnia.errors import FileFormatError
+from zynnia.files import replacing
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Grid, Node, Port
 from zynnia.ir.scaling import Scaling
+from zynnia.ir.tail import Step, Tail
 from zynnia.pictures import Preprocess
 
 VERSION = 1
@@ -25,7 +25,8 @@ MANIFEST = "manifest.json"
 MOST_BYTES = 1 << 30  # unpacked
 # These classes' names and fields are the format: changing one needs a new version and a migration.
 RECORDS = {
-    kind.__name__: kind for kind in (*get_args(ops.Op), ops.Window, Graph, Grid, Node, Port, Scaling, Preprocess)
+    kind.__name__: kind
+    for kind in (*get_args(ops.Op), ops.Window, Graph, Grid, Node, Port, Scaling, Step, Tail, Preprocess)
 }
 
 
@@ -61,24 +62,14 @@ def decode(item: Any, archive: zipfile.ZipFile) -> Any:
 
 
 def write(path: Path, contents: Mapping[str, Any]) -> None:
-    """Replaces the file in one step, so that a failure leaves the old one as it was."""
     arrays: list[np.ndarray] = []
     manifest = {"format": "zynnia", "version": VERSION, "contents": encode(contents, arrays)}
-    try:
-        with tempfile.TemporaryDirectory(prefix=".zynnia-", dir=path.parent) as folder:
-            partial = Path(folder, path.name)
-            with partial.open("wb") as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                    with archive.open(MANIFEST, "w") as member:
-                        member.write(json.dumps(manifest).encode())
-                    for number, array in enumerate(arrays):
-                        with archive.open(f"{number}.npy", "w") as member:
-                            np.lib.format.write_array(member, array, allow_pickle=False)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with archive.open(MANIFEST, "w") as member:
+            member.write(json.dumps(manifest).encode())
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w") as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -93,7 +84,7 @@ def read(path: Path) -> dict[str, Any]:
                 raise FileFormatError(
                     f"{path} has format {manifest['version']}, and this release reads {VERSION}: upgrade zynnia"
                 )
-            return decode(manifest["contents"], archive)
+            return dict(decode(manifest["contents"], archive))
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -103,5 +94,6 @@ def read(path: Path) -> dict[str, Any]:
         TypeError,
         ValueError,
         RuntimeError,
+        MemoryError,  # an array's header asks for it
     ) as error:
         raise FileFormatError(f"{path} is not a .zyn file, or is damaged: {error}") from error

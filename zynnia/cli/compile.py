@@ -1,13 +1,14 @@
 """zynnia compile"""
 
 from enum import Enum
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from zynnia.errors import InputError
-from zynnia.hardware.devices import DEVICES, find_device
+from zynnia.hardware.devices import DEVICES
 
 
 class Precision(str, Enum):
@@ -16,11 +17,14 @@ class Precision(str, Enum):
     wide = "16"
 
 
-def numbers(text: str | None, separator: str, kind: type, option: str) -> list[Any] | None:
+def numbers(text: str | None, kind: type, option: str, example: str) -> list[Any] | None:
+    """Joined by commas, spaces or x, with or without brackets round them."""
+    if text is None:
+        return None
     try:
-        return None if text is None else [kind(part) for part in text.lower().split(separator)]
-    except ValueError:
-        raise InputError(f"{option} takes numbers joined by {separator!r}, not {text!r}") from None
+        return [kind(part) for part in text.lower().strip("[]() ").replace("x", " ").replace(",", " ").split() or [""]]
+    except (ValueError, ZeroDivisionError):
+        raise InputError(f"{option} takes numbers, as in {example}, not {text!r}") from None
 
 
 def read_labels(path: Path) -> list[str]:
@@ -32,37 +36,47 @@ def read_labels(path: Path) -> list[str]:
 
 def command(
     model: Annotated[Path, typer.Argument(help="An ONNX file.")],
-    calib: Annotated[Path, typer.Option(help="A folder of pictures like those that the network will meet.")],
+    calib: Annotated[Path, typer.Option(help="A folder of pictures like those it will meet, or a .npy or .npz file.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="[default: the model's name, .zyn]")] = None,
     device: Annotated[str, typer.Option(help=", ".join(DEVICES))] = "xc7z020",
     precision: Annotated[Precision, typer.Option(help="auto: 8 bits, and 16 where a layer needs it.")] = Precision.auto,
     max_error: Annotated[float, typer.Option(help="Largest RMS error against float, as a share.")] = 0.1,
     input_size: Annotated[str | None, typer.Option(help="HEIGHTxWIDTH, if the model leaves it open.")] = None,
-    mean: Annotated[str | None, typer.Option(help="Pictures become (pixel / 255 - mean) / std.")] = None,
+    mean: Annotated[str | None, typer.Option(help="Pictures become (pixel * scale - mean) / std.")] = None,
     std: Annotated[str | None, typer.Option(help="One number, or one for each channel: 0.229,0.224,0.225")] = None,
+    scale: Annotated[str | None, typer.Option(help="1 for a model that takes 0 to 255.  [default: 1/255]")] = None,
+    resize: Annotated[str | None, typer.Option(help="stretch or letterbox.  [default: stretch]")] = None,
+    colours: Annotated[str | None, typer.Option("--colours", "--colors", help="rgb or bgr.  [default: rgb]")] = None,
     labels: Annotated[Path | None, typer.Option(help="A text file with a class name on each line.")] = None,
+    outputs: Annotated[str | None, typer.Option(help="Tensors at which to end the network, joined by commas.")] = None,
 ) -> None:
     """Quantise and schedule a model into a .zyn file.
 
-    zynnia compile model.onnx --calib photos/ -o net.zyn
+    zynnia compile model.onnx --calib photos/ --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o net.zyn
     """
     from zynnia.compiler import compile
+    from zynnia.report.summary import as_text, summary
 
     output = output or Path(model.stem + ".zyn")
-    if output.resolve() == model.resolve():
-        raise InputError(f"{output} is the model itself: choose another name with -o")
+    if output.suffix.lower() != ".zyn" and output.exists():
+        raise InputError(f"{output} exists and is not a .zyn file: choose another name with -o")
+    factor = numbers(scale, Fraction, "--scale", "1/255")
+    if factor and len(factor) > 1:
+        raise InputError("--scale takes one number: --std takes one for each channel")
     network = compile(
         model,
         calib,
         device,
         {"8": 8, "16": 16}.get(precision.value, "auto"),  # type: ignore[arg-type]
         max_error,
-        input_size=numbers(input_size, "x", int, "--input-size"),
-        mean=numbers(mean, ",", float, "--mean"),
-        std=numbers(std, ",", float, "--std"),
+        input_size=numbers(input_size, int, "--input-size", "224x224"),
+        mean=numbers(mean, float, "--mean", "0.485,0.456,0.406"),
+        std=numbers(std, float, "--std", "0.229,0.224,0.225"),
+        scale=float(factor[0]) if factor else None,
+        resize=resize,
+        colours=colours,
         labels=read_labels(labels) if labels else None,
+        outputs=outputs.split(",") if outputs else None,
     )
     network.save(output)
-    cycles, clock = network.program.estimated_cycles, find_device(device).clock_mhz
-    print(f"{output}: {len(network.graph.nodes)} layers, {network.error:.1%} from float on held-back pictures")
-    print(f"estimated {cycles:,} cycles: {clock * 1e6 / cycles:,.1f} frames a second at an assumed {clock} MHz")
+    print(f"wrote {output}\n{as_text(summary(network))}")

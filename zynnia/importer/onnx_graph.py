@@ -1,130 +1,194 @@
-"""Walks an ONNX model, folding constants and importing the rest."""
+"""Walks an ONNX model: folds constants, and gives every other node to the engine or the host."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import onnx
-from onnx.reference import ReferenceEvaluator
 
 from zynnia.errors import ModelError
-from zynnia.importer import elementwise, shapes, windows
-from zynnia.importer.builder import Builder, UnsupportedError, Value, tensor_shape
-from zynnia.importer.call import Call, Operand
+from zynnia.importer import host, placement, prequantised
+from zynnia.importer.builder import MOST_ELEMENTS, Builder, Code, Value, check_size
+from zynnia.importer.call import REARRANGING, Call, Hosted, Operand, is_computed
+from zynnia.importer.layout import input_layout
+from zynnia.importer.refusals import GENERAL_REMEDY, REMEDIES, DamagedError, UnsupportedError
 from zynnia.importer.simplify import simplify
-from zynnia.importer.source import model_inputs
+from zynnia.importer.source import STANDARD, exported_batch, input_dtype, model_inputs, opset_of
 from zynnia.ir.graph import Graph, Port
+from zynnia.ir.tail import Tail
 
-IMPORTERS = windows.IMPORTERS | elementwise.IMPORTERS | shapes.IMPORTERS
-REARRANGING = {
-    "DepthToSpace",
-    "Flatten",
-    "Gather",
-    "Reshape",
-    "Slice",
-    "Split",
-    "Squeeze",
-    "Transpose",
-    "Unsqueeze",
-}
 PASSING = {"Identity", "Dropout"}
-KNOWN = {*IMPORTERS, *REARRANGING, *PASSING, "Shape"}
-LARGEST_SIDE = 4096
-MOST_CHANNELS = 16_384
-MOST_ELEMENTS = 1 << 28  # in one tensor
+KNOWN = {*placement.ENGINE, *host.IMPORTERS, *REARRANGING, *PASSING, "Shape"}
+KEEPING_CODES = {"MaxPool", "Pad", "Resize"}  # they do to a quantised model's integers what they do to real values
 
 
-def evaluate(node: onnx.NodeProto, inputs: Sequence[np.ndarray | None], opset: int) -> list[np.ndarray]:
-    try:
-        evaluator = ReferenceEvaluator(node, opsets={"": opset})
-        return list(
-            map(
-                np.asarray,
-                evaluator.run(None, {name: x for name, x in zip(node.input, inputs, strict=True) if name}),
-            )
-        )
-    except Exception as error:  # ONNX's operators raise whatever NumPy does
-        raise UnsupportedError(f"it cannot be worked out: {str(error).splitlines()[0]}") from error
+def needed_nodes(model: onnx.ModelProto) -> tuple[list[onnx.NodeProto], set[str]]:
+    """Those that lead to an output, and the names that they read."""
+    needed, nodes = {output.name for output in model.graph.output}, []
+    for node in reversed([part for given in model.graph.node for part in prequantised.as_qdq(given)]):
+        if needed.intersection(node.output):
+            needed.update(filter(None, node.input))
+            nodes.append(node)
+    return nodes[::-1], needed
 
 
-def check_size(shape: tuple[int, ...]) -> None:
-    if shape[0] > MOST_CHANNELS or max(shape[1:]) > LARGEST_SIDE or math.prod(shape) > MOST_ELEMENTS:
-        raise UnsupportedError(
-            f"a tensor of {'x'.join(map(str, shape))} is past the limits: {MOST_CHANNELS:,} channels, "
-            f"{LARGEST_SIDE:,} pixels a side and {MOST_ELEMENTS:,} values"
-        )
+def label_of(node: onnx.NodeProto) -> str:
+    """PyTorch numbers its nodes, but names weights after the layers that their author knows."""
+    layers = [name.removesuffix(".weight") for name in node.input if name.endswith(".weight")]
+    numbered = node.name.startswith("node_") and node.op_type in ("Conv", "ConvTranspose", "Gemm")
+    return layers[0] if layers and numbered else node.name or node.output[0]
 
 
-def import_node(builder: Builder, node: onnx.NodeProto, inputs: list[Operand], opset: int) -> Sequence[Operand]:
-    constants = [operand for operand in inputs if not isinstance(operand, Value)]
-    if len(constants) == len(inputs):
-        return evaluate(node, constants, opset)
-    if node.domain not in ("", "ai.onnx") or node.op_type not in KNOWN:
-        raise UnsupportedError("the engine has no such operator")
-    call = Call(node, inputs, opset)
-    if node.op_type in PASSING:
-        return inputs[:1]
-    if node.op_type == "Shape":
-        return evaluate(node, [np.broadcast_to(0, call.value().shape)], opset)
-    if node.op_type in REARRANGING:
-        if len(constants) != len(inputs) - 1:
-            raise UnsupportedError("it takes its indices from a computed tensor")
-        value = call.value()
-        return [builder.rearranged(value.tensor, part) for part in evaluate(node, [value.elements, *constants], opset)]
-    result = IMPORTERS[node.op_type](builder, call)
-    check_size(builder.graph.shapes[result.tensor])
-    if call.unread:
-        raise UnsupportedError(f"the engine does not have its attribute {', '.join(sorted(call.unread))}")
-    return [result]
+def is_known(node: onnx.NodeProto) -> bool:
+    standard = node.domain in STANDARD or (node.domain == "com.microsoft" and node.op_type in prequantised.IMPORTERS)
+    return standard and node.op_type in KNOWN
+
+
+class Walk:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self.model, self.builder, self.batch = model, Builder(), exported_batch(model)
+        self.host = host.Host(self.builder)
+        self.opset = opset_of(model)
+        self.nodes, self.needed = needed_nodes(model)
+        self.constants: dict[str, np.ndarray | None] = {"": None}
+        self.constants |= {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+        self.values: dict[str, Operand] = dict(self.constants)
+        self.lost: set[str] = set()  # what follows from a refused node whose output has no known shape
+        self.refusals: list[str] = []
+
+    def add_input(self, declared: onnx.ValueInfoProto, shape: tuple[int, ...]) -> None:
+        graph, dtype = self.builder.graph, input_dtype(declared)
+        try:
+            if dtype.kind != "f" and dtype.name not in prequantised.INTEGERS:
+                raise UnsupportedError(f"it holds {dtype}", "give the model floats, or integers of 8 or 16 bits")
+            if math.prod(shape) > MOST_ELEMENTS:
+                check_size((1, 1, math.prod(shape)))
+            layout, axes = input_layout(declared.name, shape, self.nodes, self.constants, self.opset)
+            check_size(layout)
+        except UnsupportedError as reason:
+            raise ModelError(f"the input {declared.name} cannot be used: {reason}. Remedy: {reason.remedy}.") from None
+        port = Port(declared.name, graph.add_tensor(declared.name, layout), shape, axes, dtype=dtype.name)
+        graph.inputs.append(port)
+        self.values[port.name] = self.builder.rearranged(port.tensor, port.from_tensor(Value("", layout).elements))
+        if port.integer:
+            graph.grids[port.tensor] = prequantised.grid_for(Code(1.0, 0, port.dtype), layout[0])
+
+    def add_node(self, node: onnx.NodeProto, later: set[str]) -> None:
+        self.builder.label = label_of(node)
+        if not all(name in self.values for name in node.input):
+            if self.lost.intersection(node.input) and node.op_type != "Shape":
+                self.lost.update(node.output)
+                if not is_known(node):
+                    self.refuse(node, UnsupportedError("the engine has no such operator"), later)
+            return
+        call = Call(node, [self.values[name] for name in node.input], self.opset, self.batch)
+        try:
+            results = self.results(call, later)
+            if call.unread:
+                unread = ", ".join(sorted(call.unread))
+                raise UnsupportedError(f"the engine does not have its attribute {unread}", "export it without that")
+            if self.needed.intersection(node.output[len(results) :]):
+                raise UnsupportedError("the engine gives only its first output", "leave its other outputs unused")
+            self.values |= zip(node.output, results, strict=False)
+        except UnsupportedError as reason:
+            self.refuse(node, reason, later)
+            if any(map(is_computed, call.inputs)):
+                self.stand_in(call)
+
+    def results(self, call: Call, later: set[str]) -> Sequence[Operand]:
+        first = call.inputs[0] if call.inputs else None
+        if not any(map(is_computed, call.inputs)) and not call.kind.startswith(("Random", "Bernoulli")):
+            return call.evaluate()
+        if not is_known(call.node):
+            raise UnsupportedError("the engine has no such operator")
+        if call.kind in PASSING:
+            if call.constant(2, default=False):
+                raise DamagedError("it is in training mode", "call eval() on the model before exporting it")
+            call.unread.clear()
+            return [first]
+        if call.kind == "Shape":
+            return call.evaluate(np.broadcast_to(0, call.shape))
+        if call.kind in REARRANGING and isinstance(first, Value):
+            return [self.builder.viewed(first, part) for part in call.evaluate(first.elements)]
+        if call.kind in REARRANGING:
+            parts = call.evaluate(Value("", call.shape).elements)
+            assert isinstance(first, Hosted)
+            return [self.host.pick(first, part) for part in parts]
+        return [self.compute(call, later)]
+
+    def compute(self, call: Call, later: set[str]) -> Value | Hosted:
+        host_can = call.kind in host.IMPORTERS and placement.in_tail(later)
+        hosted = any(isinstance(operand, Hosted) for operand in call.inputs)
+        if call.kind in placement.ENGINE and not hosted:
+            try:
+                if not host_can or not placement.prefers_host(self.builder, call, later):
+                    return self.on_engine(call)
+            except UnsupportedError as reason:
+                if not host_can or isinstance(reason, DamagedError):
+                    raise
+        if not host_can:
+            raise UnsupportedError("only the host has this operator, and layers for the engine come after it")
+        return host.IMPORTERS[call.kind](self.host, call)
+
+    def on_engine(self, call: Call) -> Value:
+        given = call.inputs
+        if call.kind not in (*KEEPING_CODES, *prequantised.IMPORTERS):
+            call.inputs = [prequantised.as_integers(self.builder, x) if isinstance(x, Value) else x for x in given]
+        try:
+            result = placement.ENGINE[call.kind](self.builder, call)
+        except ValueError as error:  # NumPy's, for shapes that do not fit
+            raise DamagedError(f"its inputs do not fit: {error}", "use the input size it was exported for") from error
+        return replace(result, code=call.value().code) if call.kind in KEEPING_CODES else result
+
+    def refuse(self, node: onnx.NodeProto, reason: UnsupportedError, later: set[str]) -> None:
+        remedy = reason.remedy or REMEDIES.get(node.op_type, GENERAL_REMEDY)
+        computed = ",".join(name for name in node.input if name in self.lost or is_computed(self.values.get(name)))
+        if placement.in_tail(later) and not isinstance(reason, DamagedError):
+            ending = f"end the network before it (--outputs {computed}) and do the rest yourself"
+            remedy = ending if remedy == GENERAL_REMEDY else f"{remedy}; or {ending}"
+        self.refusals.append(f"{node.op_type} {self.builder.label!r}: {reason}. Remedy: {remedy}.")
+
+    def stand_in(self, call: Call) -> None:
+        """Goes on past a refused node where ONNX can tell the shapes of its outputs."""
+        node, types, data = call.node, {}, {}
+        for name, operand in zip(node.input, call.inputs, strict=True):
+            if isinstance(operand, np.ndarray):
+                data[name] = onnx.numpy_helper.from_array(operand)
+            kind = data[name].data_type if name in data else onnx.TensorProto.FLOAT
+            types[name] = onnx.helper.make_tensor_type_proto(kind, getattr(operand, "shape", ()))
+        with suppress(onnx.defs.SchemaError, onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+            schema = onnx.defs.get_schema(node.op_type, self.opset, node.domain)
+            for name, found in onnx.shape_inference.infer_node_outputs(schema, node, types, data).items():
+                shape = tuple(dim.dim_value for dim in found.tensor_type.shape.dim)
+                if shape and 0 < math.prod(shape) <= MOST_ELEMENTS // 16:
+                    self.values[name] = self.builder.stand_in(shape)
+        self.lost.update(name for name in node.output if name not in self.values)
+
+    def add_outputs(self) -> None:
+        graph, arrays = self.builder.graph, {}
+        for name in (output.name for output in self.model.graph.output):
+            value, self.builder.label = self.values[name], name
+            if isinstance(value, Value):
+                value = self.host.fetch(value, name)
+            arrays[name] = (value if isinstance(value, Hosted) else self.host.add("cast", value, dtype="float32")).name
+        if not graph.outputs:
+            raise ModelError("none of the model's outputs depends on its inputs")
+        if self.host.steps or list(arrays) != [port.name for port in graph.outputs]:
+            graph.tail = Tail(tuple(self.host.steps), arrays)
 
 
 def import_onnx(model: onnx.ModelProto, input_shapes: Sequence[tuple[int, ...]]) -> Graph:
     """Imports for inputs of these shapes, each with a batch of one. A refusal names every cause at once."""
-    builder, refusals = Builder(), []
-    opset = max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
-    values: dict[str, Operand] = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    values[""] = None
+    walk = Walk(model)
     for declared, shape in zip(model_inputs(model), input_shapes, strict=True):
-        try:
-            check_size(tensor_shape(shape))
-        except UnsupportedError as reason:
-            raise ModelError(f"the input {declared.name} cannot be used: {reason}") from None
-        tensor = builder.graph.add_tensor(declared.name, tensor_shape(shape))
-        values[declared.name] = Value(tensor, shape)
-        builder.graph.inputs.append(Port(declared.name, tensor, shape))
-
-    needed, nodes = {output.name for output in model.graph.output}, []
-    for node in reversed(model.graph.node):
-        if needed.intersection(node.output):
-            needed.update(filter(None, node.input))
-            nodes.append(node)
-    lost: set[str] = set()  # what follows from a refused node, and is not just a shape
-    for node in reversed(nodes):
-        builder.label = node.name or node.output[0]
-        try:
-            if all(name in values for name in node.input):
-                results = import_node(builder, node, [values[name] for name in node.input], opset)
-                values |= zip(node.output, results, strict=False)
-                if needed.intersection(node.output[len(results) :]):
-                    raise UnsupportedError("the engine gives only its first output")
-            elif lost.intersection(node.input) and node.op_type not in KNOWN:
-                raise UnsupportedError("the engine has no such operator")
-        except UnsupportedError as reason:
-            refusals.append(f"{node.op_type} {builder.label!r}: {reason}")
-            lost.update(node.output)
-        if lost.intersection(node.input) and node.op_type != "Shape":
-            lost.update(node.output)
-
-    for output in () if refusals else model.graph.output:
-        builder.label = output.name
-        try:
-            if not isinstance(value := values[output.name], Value):
-                raise UnsupportedError("it is a constant")
-            builder.graph.outputs.append(builder.port(output.name, value))
-        except UnsupportedError as reason:
-            refusals.append(f"output {output.name!r}: {reason}")
-    if refusals:
-        raise ModelError("\n  ".join(["the model cannot run on the engine (see docs/operators.md):", *refusals]))
-    return simplify(builder.graph.with_nodes(builder.graph.nodes))
+        walk.add_input(declared, shape)
+    for node, later in zip(walk.nodes, placement.later_operators(walk.nodes), strict=True):
+        walk.add_node(node, later)
+    if walk.refusals:
+        raise ModelError("\n  ".join(["the model cannot run on the engine (see docs/operators.md):", *walk.refusals]))
+    walk.add_outputs()
+    return simplify(walk.builder.graph.with_nodes(walk.builder.graph.nodes))

@@ -8,49 +8,57 @@ from fractions import Fraction
 import numpy as np
 
 from zynnia.hardware.numbers import BLEND_FRACTION_BITS
-from zynnia.importer.builder import ONE, Builder, UnsupportedError, Value, tensor_shape
-from zynnia.importer.call import Call, Importer
+from zynnia.importer.builder import ONE, Builder, Value, check_size, tensor_shape
+from zynnia.importer.call import Call, Importer, finite
+from zynnia.importer.refusals import UnsupportedError
 from zynnia.importer.windows import LARGEST_PAD, pair
 from zynnia.ir import ops
 
-MOST_CLASSES = 256
 HALF = Fraction(1, 2)
+COORDINATE_MODES = (
+    *("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "tf_half_pixel_for_nn"),
+    *("align_corners", "asymmetric"),
+)
 
 
 def concat(builder: Builder, call: Call) -> Value:
-    first = call.value()
-    if call.get("axis") % len(first.shape) != 1:
-        raise UnsupportedError("it joins along rows or columns, not along channels")
-    parts = tuple(builder.tensor(operand) for operand in call.inputs)
-    shape = (1, sum(builder.graph.shapes[part][0] for part in parts), *first.shape[2:])
-    return Value(builder.add(ops.Concat(), parts, tensor_shape(shape)), shape)
+    (axis,) = call.axes(call.get("axis"))
+    axes = [0, axis, *(other for other in range(1, len(call.shape)) if other != axis)]
+    parts = [builder.transposed(call.value(n), axes if axis else range(1)) for n in range(len(call.inputs))]
+    if not axis or any(builder.upright(part)[0] is not part for part in parts):
+        raise UnsupportedError("it does not join along the channels", "join feature maps along their channels")
+    joined = builder.concat([builder.tensor(part) for part in parts])
+    return builder.transposed(
+        Value(joined, (1, builder.graph.shapes[joined][0], *parts[0].shape[2:])), np.argsort(axes)
+    )
 
 
 def pad(builder: Builder, call: Call) -> Value:
-    value = call.value()
+    value, axes = builder.upright(call.value())
     rank, source, mode = len(value.shape), builder.tensor(value), call.require("mode", "constant", "edge")
     edges = np.zeros((2, rank), np.int64)
     edges[:, call.constant(3, default=range(rank))] = call.constant(1, "pads").reshape(2, -1)
-    if call.constant(2, "value", 0).any() and mode == "constant":
-        raise UnsupportedError("it pads with a value other than zero")
-    if edges[:, 0].any() or edges[:, 1].min() < 0 or edges[:, 2:].max(initial=0) > LARGEST_PAD:
+    edges, fill = edges[:, axes], call.constant(2, "value", 0).item()
+    if value.code:
+        fill = (fill - value.code.zero) * value.code.scale
+    if edges[:, 0].any() or edges[:, 1:2].min(initial=0) < 0 or edges[:, 2:].max(initial=0) > LARGEST_PAD:
         raise UnsupportedError(f"it pads the batch, crops channels, or adds over {LARGEST_PAD} pixels")
     shape = tuple((value.shape + edges.sum(0)).tolist())
-    (channels, *before), size, start = (
-        builder.graph.shapes[source],
-        tensor_shape(shape)[1:],
-        pair(edges[0, 2:], 0),
-    )
-    picks = np.arange(shape[1]) - edges[0, 1]
+    (channels, *before), (wanted, *size) = builder.graph.shapes[source], tensor_shape(shape)
+    start, picks = pair(edges[0, 2:], 0), np.arange(wanted) - edges[0, 1:2].sum()
     source = builder.gather(source, picks.clip(0, channels - 1))
     if mode == "edge":
-        return Value(builder.crop(source, (-start[0], -start[1]), (1, 1), size), shape)
-    if shape[1] != channels:
+        source = builder.crop(source, (-start[0], -start[1]), (1, 1), pair(size, 1))
+        return builder.transposed(Value(source, shape), np.argsort(axes))
+    fill = finite(np.full(wanted, fill))
+    if wanted != channels or fill.any():  # the engine pads with zeros, so another value is taken off and put back
         keep = ((picks >= 0) & (picks < channels)).astype(np.float32)
-        source = builder.add(ops.channelwise(keep, 0 * keep), (source,), builder.graph.shapes[source])
-    if start != (0, 0) or list(size) != before:
-        source = builder.add(ops.AvgPool(ops.Window(pad=start), ((0, 1), (0, 1))), (source,), (shape[1], *size))
-    return Value(source, shape)
+        source = builder.add(ops.channelwise(keep, -fill * keep), (source,), builder.graph.shapes[source])
+    if start != (0, 0) or size != before:
+        source = builder.add(ops.AvgPool(ops.Window(pad=start), ((0, 1), (0, 1))), (source,), tensor_shape(shape))
+    if fill.any():
+        source = builder.add(ops.channelwise(np.ones_like(fill), fill), (source,), tensor_shape(shape))
+    return builder.transposed(Value(source, shape), np.argsort(axes))
 
 
 def source_line(mode: str, inputs: int, outputs: int, scale: Fraction) -> tuple[Fraction, Fraction]:
@@ -59,6 +67,8 @@ def source_line(mode: str, inputs: int, outputs: int, scale: Fraction) -> tuple[
         return Fraction(0), Fraction(inputs - 1, max(outputs - 1, 1))
     if mode == "asymmetric" or (mode == "pytorch_half_pixel" and outputs == 1):
         return Fraction(0), 1 / scale
+    if mode == "half_pixel_symmetric":
+        return HALF / scale - HALF + (inputs - outputs / scale) / 2, 1 / scale
     return HALF / scale - (0 if mode == "tf_half_pixel_for_nn" else HALF), 1 / scale
 
 
@@ -72,54 +82,44 @@ def fixed_point(start: Fraction, step: Fraction, rounding: str) -> tuple[int, in
     return math.floor(start * ONE) - 1, math.floor(step * ONE)
 
 
+def resized_shape(call: Call, old: bool) -> tuple[list[int], list[Fraction]]:
+    """The output's shape, and the scale of each axis."""
+    shape, axes = list(call.shape), call.get("axes", range(len(call.shape)))
+    scales, sizes = [Fraction(1)] * len(shape), None if old else call.constant(3)
+    policy = call.require("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
+    if sizes is None:
+        for axis, factor in zip(axes, call.constant(1 if old else 2, "scales").tolist(), strict=True):
+            shape[axis], scales[axis] = int(np.float32(shape[axis] * factor)), Fraction(factor).limit_denominator(4096)
+        return shape, scales
+    for axis, size in zip(axes, sizes.tolist(), strict=True):
+        scales[axis] = Fraction(1 if (axis, size) == (0, call.batch) else size, shape[axis])
+    common = {"not_larger": min, "not_smaller": max}.get(policy)
+    for axis, scale in [(axis, common(scales[a] for a in axes) if common else scales[axis]) for axis in axes]:
+        shape[axis], scales[axis] = math.floor(shape[axis] * scale + HALF), scale
+    return shape, scales
+
+
 def resize(builder: Builder, call: Call) -> Value:
-    value, old = call.value(), call.kind == "Upsample" or call.opset < 11
-    source, bilinear = (
-        builder.tensor(value),
-        call.require("mode", "nearest", "linear", "bilinear") != "nearest",
-    )
-    modes = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nn")
-    mode = "asymmetric" if old else call.require("coordinate_transformation_mode", *modes)
+    old = call.kind == "Upsample" or call.opset < 11
+    bilinear = call.require("mode", "nearest", "linear", "bilinear") != "nearest"
+    mode = "asymmetric" if old else call.require("coordinate_transformation_mode", *COORDINATE_MODES)
     rounding = "floor" if old else call.get("nearest_mode", "round_prefer_floor")
-    call.require("antialias", 0)
-    call.require("keep_aspect_ratio_policy", "stretch")
     for unused in ("cubic_coeff_a", "exclude_outside", "extrapolation_value"):  # for modes that are refused
         call.get(unused)
-
-    shape, axes = list(value.shape), call.get("axes", range(len(value.shape)))
-    scales, sizes = [Fraction(1)] * len(shape), None if old else call.constant(3)
-    for place, axis in enumerate(axes):
-        if sizes is None:
-            factor = float(call.constant(1 if old else 2, "scales")[place])
-            shape[axis], scales[axis] = (
-                int(np.float32(shape[axis] * factor)),
-                Fraction(factor).limit_denominator(4096),
-            )
-        else:
-            shape[axis], scales[axis] = int(sizes[place]), Fraction(int(sizes[place]), shape[axis])
-    if shape[:2] != list(value.shape[:2]):
+    value, axes = builder.upright(call.value())
+    wanted, factors = resized_shape(call, old)
+    shape, scales = tuple(wanted[axis] for axis in axes), [Fraction(1), *(factors[axis] for axis in axes[2:])][-2:]
+    if call.get("antialias", 0) and min(scales) < 1:
+        raise UnsupportedError("it shrinks with antialiasing", "use AveragePool, or export it with antialias 0")
+    if shape[:2] != value.shape[:2]:
         raise UnsupportedError("it resizes the batch or the channels")
-    before, after = builder.graph.shapes[source], tensor_shape(tuple(shape))
-    lines = (
-        source_line(mode, *axis) for axis in zip(before[1:], after[1:], [Fraction(1), *scales[2:]][-2:], strict=True)
-    )
+    source = builder.tensor(value)
+    before, after = builder.graph.shapes[source], tensor_shape(shape)
+    check_size(after)
+    lines = (source_line(mode, *axis) for axis in zip(before[1:], after[1:], scales, strict=True))
     start, step = zip(*(fixed_point(*line, "linear" if bilinear else rounding) for line in lines), strict=True)
-    return Value(builder.add(ops.Resize(bilinear, start, step), (source,), after), tuple(shape))
+    result = Value(builder.add(ops.Resize(bilinear, start, step), (source,), after), shape)
+    return builder.transposed(result, np.argsort(axes))
 
 
-def arg_max(builder: Builder, call: Call) -> Value:
-    value = call.value()
-    call.require("select_last_index", 0)
-    if call.get("axis", 0) % len(value.shape) != 1 or value.shape[1] > MOST_CLASSES:
-        raise UnsupportedError(f"it is not over channels, or they are more than {MOST_CLASSES}")
-    result = builder.add(ops.ArgMax(), (builder.tensor(value),), (1, *tensor_shape(value.shape)[1:]))
-    return Value(result, (1, *[1] * call.get("keepdims", 1), *value.shape[2:]))
-
-
-IMPORTERS: dict[str, Importer] = {
-    "Concat": concat,
-    "Pad": pad,
-    "Resize": resize,
-    "Upsample": resize,
-    "ArgMax": arg_max,
-}
+IMPORTERS: dict[str, Importer] = {"Concat": concat, "Pad": pad, "Resize": resize, "Upsample": resize}

@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from zynnia.ir import ops
-from zynnia.ir.graph import Activation, Graph, Node
+from zynnia.ir.graph import Activation, Graph, Grid, Node
 from zynnia.quantiser.float_model import activate
 
 Function = Callable[[Tensor], Tensor]
@@ -34,27 +34,42 @@ def pushed_back(node: Node, channels: np.ndarray) -> Node:
     return replace(node, op=ops.channelwise(scale[channels], offset[channels]), activation=activation)
 
 
+def is_identity(node: Node) -> bool:
+    """Whether it has nothing to do but its activation."""
+    affine = as_affine(node)
+    return affine is not None and bool((affine[0] == 1).all()) and not affine[1].any()
+
+
 def absorb(graph: Graph, made: dict[str, Node], private: set[str], node: Node) -> dict[str, Node] | None:
     """The earlier nodes as they must be to do an affine node's work too, or None if they cannot."""
     before = made.get(node.inputs[0])
-    if not (affine := as_affine(node)) or before is None or before.output not in private or before.activation:
+    if not (affine := as_affine(node)) or before is None or before.output not in private:
         return None
-    (scale, offset), op = affine, before.op
+    (scale, offset), op, activation = affine, before.op, node.activation or Activation()
+    if before.activation:
+        if not is_identity(node) or activation.slopes is not None:
+            return None
+        low, high = np.clip([before.activation.low, before.activation.high], activation.low, activation.high).tolist()
+        return {before.output: replace(before, activation=replace(before.activation, low=low, high=high))}
     if isinstance(op, ops.Conv):
         op = replace(op, weight=op.weight * scale[:, None, None, None], bias=op.bias * scale + offset)
         return {before.output: replace(before, op=op, activation=node.activation)}
-    slopes = node.activation.slopes if node.activation else None
-    if isinstance(op, ops.Add | ops.Mul) and (scale == 1).all() and not offset.any():
-        return (
-            {before.output: replace(before, activation=node.activation)}
-            if slopes is None or not np.ptp(slopes)
-            else None
-        )
+    if isinstance(op, ops.Add | ops.Mul | ops.AvgPool | ops.Resize) and not ops.only_moves(op):
+        fits = is_identity(node) and (activation.slopes is None or not np.ptp(activation.slopes))
+        return {before.output: replace(before, activation=node.activation)} if fits else None
+    if before.output in graph.grids:
+        return None  # what made it is on a stated grid too, and must stay there
     inputs = graph.shapes[before.inputs[0]][0]
     if isinstance(op, ops.Gather) and np.array_equal(np.sort(op.channels), np.arange(inputs)):
         channels = np.argsort(op.channels)
     elif isinstance(op, ops.DepthToSpace | ops.Resize) and ops.only_moves(op):
         channels = np.arange(inputs) % len(scale)
+    elif (
+        isinstance(op, ops.MaxPool)
+        and (scale > 0).all()
+        and (activation.slopes is None or activation.slopes.min() >= 0)
+    ):
+        channels = np.arange(inputs)
     else:
         return None
     return absorb(graph, made, private, replace(pushed_back(node, channels), inputs=before.inputs))
@@ -66,6 +81,8 @@ def fold_affine(graph: Graph) -> Graph:
     for node in graph.nodes:
         same_size = graph.shapes[node.output] == graph.shapes[node.inputs[0]]
         if same_size and (changed := absorb(graph, made, private, node)):
+            if is_identity(node) and node.inputs[0] in graph.grids:
+                graph.grids.setdefault(node.output, graph.grids[node.inputs[0]])
             made |= changed
             node = replace(made.pop(node.inputs[0]), output=node.output)
         made[node.output] = node
@@ -113,22 +130,61 @@ def merge_functions(graph: Graph) -> Graph:
     return graph.with_nodes(nodes)
 
 
+def added_zeros(graph: Graph, node: Node | None) -> ops.Pair | None:
+    """The rows above and the columns to the left, if the node does nothing but pad with zeros."""
+    if node is None or not isinstance(node.op, ops.AvgPool) or node.op.window != ops.Window(pad=node.op.window.pad):
+        return None
+    added, source = node.op.window.pad, node.inputs[0]
+    grown = np.subtract(graph.shapes[node.output][1:], graph.shapes[source][1:])
+    same_grid = node.output in graph.grids and graph.grids[node.output].matches(graph.grids.get(source))
+    return added if min(*added, *(grown - added)) >= 0 and (same_grid or not node.activation) else None
+
+
+def never_negative(node: Node | None) -> bool:
+    return bool(node and node.activation and node.activation.low >= 0)
+
+
 def fold_padding(graph: Graph) -> Graph:
-    """Zero padding before a convolution becomes the convolution's own."""
+    """Zero padding becomes the own padding of a convolution, or of a max pool that it cannot win."""
     made: dict[str, Node] = {}
     for node in graph.nodes:
         before, op = made.get(node.inputs[0]), node.op
-        if before and isinstance(op, ops.Conv) and isinstance(before.op, ops.AvgPool):
-            added = before.op.window.pad
-            grown = np.subtract(graph.shapes[before.output][1:], graph.shapes[before.inputs[0]][1:])
-            if before.op.window == ops.Window(pad=added) and min(*added, *(grown - added)) >= 0:
-                window = replace(op.window, pad=(op.window.pad[0] + added[0], op.window.pad[1] + added[1]))
+        if before and (added := added_zeros(graph, before)) and isinstance(op, ops.Conv | ops.MaxPool):
+            window = replace(op.window, pad=(op.window.pad[0] + added[0], op.window.pad[1] + added[1]))
+            last = (np.array(graph.shapes[node.output][1:]) - 1) * window.stride - window.pad
+            touching = (last < graph.shapes[before.inputs[0]][1:]).all() and np.less(window.pad, window.kernel).all()
+            if isinstance(op, ops.Conv) or (touching and never_negative(made.get(before.inputs[0]))):
                 node = replace(node, op=replace(op, window=window), inputs=before.inputs)
         made[node.output] = node
     return graph.with_nodes(list(made.values()))
 
 
+def fold_into_inputs(graph: Graph) -> Graph:
+    """A model's own normalising or quantising of its input costs nothing as part of the input's grid."""
+    ports, outputs = {port.tensor: port for port in graph.inputs}, {port.tensor for port in graph.outputs}
+    private, grids, nodes = graph.private_tensors(), dict(graph.grids), []
+    for node in graph.nodes:
+        source, affine = node.inputs[0], as_affine(node)
+        port, rounds = ports.get(source), node.output in grids
+        if (
+            not (port and affine and source in private and node.output not in outputs and (affine[0] > 0).all())
+            or graph.shapes[node.output] != graph.shapes[source]
+            or (source in grids and not port.integer if rounds else node.activation)
+        ):
+            nodes.append(node)
+            continue
+        scale, offset = (part.astype(np.float64) for part in affine)
+        if source in grids and not rounds:
+            step = grids[source].scale * scale
+            grids[node.output] = Grid(grids[source].bits, step, (grids[source].zero - offset / step).round(3))
+        gain, shift = tuple((scale * port.gain).tolist()), tuple((scale * port.offset + offset).tolist())
+        del ports[source]
+        ports[node.output] = replace(port, tensor=node.output, gain=gain, offset=shift)
+    by_name = {port.name: port for port in ports.values()}
+    return replace(graph, inputs=[by_name[port.name] for port in graph.inputs], grids=grids).with_nodes(nodes)
+
+
 def simplify(graph: Graph) -> Graph:
-    for rewrite in (fold_affine, merge_functions, fold_padding):
+    for rewrite in (fold_into_inputs, fold_affine, merge_functions, fold_padding):
         graph = rewrite(graph)
     return graph

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from zynnia.hardware.commands import DILATION_BITS, KERNEL_BITS, STRIDE_BITS
-from zynnia.importer.builder import Builder, UnsupportedError, Value
+from zynnia.hardware.devices import DEVICES, LANES
+from zynnia.importer.builder import Builder, Value
 from zynnia.importer.call import Call, Importer
+from zynnia.importer.refusals import DamagedError, UnsupportedError
 from zynnia.ir import ops
 from zynnia.ir.ops import Pair, Window
 
 LARGEST_KERNEL = 1 << KERNEL_BITS
 LARGEST_PAD = 256
+WEIGHT_ROWS = min(device.weight_rows for device in DEVICES.values())  # each is one tap of eight input channels
 POOL_TAPS = 1024  # a larger window pools its rows first, so that it need not fit on chip
 
 
@@ -22,7 +26,7 @@ def pair(values: object, default: int) -> Pair:
     """A one-dimensional layer is one row."""
     given = [] if values is None else np.asarray(values).tolist()
     if len(given) > 2:
-        raise UnsupportedError("it has more than two spatial dimensions")
+        raise UnsupportedError("it has more than two spatial dimensions", "fold the third into the channels")
     y, x = (default, default, *given)[-2:]
     return y, x
 
@@ -68,12 +72,30 @@ def add_conv(builder: Builder, op: ops.Conv, source: str, size: Pair) -> str:
     }
     for name, limit in limits.items():
         if max(getattr(window, name)) > limit:
-            raise UnsupportedError(f"its {name} is {getattr(window, name)}, and the limit is {limit}")
+            raise UnsupportedError(f"its {name} is {getattr(window, name)}", f"keep it to {limit}")
     if max(window.reach(0), window.reach(1)) > 2 * LARGEST_PAD + 1:
         raise UnsupportedError(f"its kernel spans over {2 * LARGEST_PAD + 1} pixels")
     if op.weight.shape[1] * op.groups != builder.graph.shapes[source][0]:
-        raise UnsupportedError(f"its weights do not match its input's {builder.graph.shapes[source][0]} channels")
-    return builder.add(op, (source,), (len(op.weight), *size))
+        raise DamagedError(
+            f"its weights do not match its input's {builder.graph.shapes[source][0]} channels",
+            "check the input size, and that the input's first axis is the batch",
+        )
+    channels, taps = op.weight.shape[1], math.prod(window.kernel)
+    if op.groups > 1 or channels <= LANES or -(-channels // LANES) * taps <= WEIGHT_ROWS:
+        return builder.add(op, (source,), (len(op.weight), *size))
+    # More weights than the engine holds for one output. The parts leave room for 16 bits.
+    each, parts = max(1, WEIGHT_ROWS // 2 // taps) * LANES, list[str]()
+    for picks in np.split(np.arange(channels), range(each, channels, each)):
+        part = replace(op, weight=op.weight[:, picks], bias=op.bias * (not parts))
+        parts.append(add_conv(builder, part, builder.gather(source, picks), size))
+    return add_up(builder, parts)
+
+
+def add_up(builder: Builder, parts: list[str]) -> str:
+    if len(parts) == 1:
+        return parts[0]
+    halves = add_up(builder, parts[::2]), add_up(builder, parts[1::2])
+    return builder.add(ops.Add(), halves, builder.graph.shapes[parts[0]])
 
 
 def conv_weights(call: Call) -> np.ndarray:
@@ -132,21 +154,45 @@ def conv_transpose(builder: Builder, call: Call) -> Value:
     return spatial(call.value(), builder.crop(result, (0, 0), (1, 1), wanted), builder)
 
 
+def whole_map_linear(builder: Builder, value: Value, matrix: np.ndarray, bias: np.ndarray) -> str:
+    """A convolution whose kernel covers the tensor, in whatever order that was flattened. A large one is cut up."""
+    _, height, width = shape = builder.graph.shapes[value.tensor]
+    weight = np.zeros((math.prod(shape), len(bias)), np.float32)
+    np.add.at(weight, value.elements.ravel(), matrix)
+    kernel, parts = weight.T.reshape(-1, *shape), list[str]()
+    across = min(width, LARGEST_KERNEL)
+    down = min(LARGEST_KERNEL, WEIGHT_ROWS // 2 // across)
+    for y, x in product(range(0, height, down), range(0, width, across)):
+        tile = kernel[:, :, y : y + down, x : x + across]
+        op = ops.Conv(tile, bias * (not parts), Window(tile.shape[2:]))
+        parts.append(add_conv(builder, op, builder.crop(value.tensor, (y, x), (1, 1), tile.shape[2:]), (1, 1)))
+    return add_up(builder, parts)
+
+
 def linear(builder: Builder, call: Call) -> Value:
-    """A convolution whose kernel covers the whole tensor, in whatever order that was flattened."""
     value, matrix = call.value(), call.weights(1)
     bias = np.zeros(1, np.float32)
     if call.kind == "Gemm":
         call.require("transA", 0)
         matrix = (matrix.T if call.get("transB", 0) else matrix) * call.get("alpha", 1.0)
-        bias = call.weights(2, bias).ravel() * call.get("beta", 1.0)
-    if matrix.ndim != 2 or math.prod(value.shape) != len(matrix):
-        raise UnsupportedError("it multiplies more than one vector by its matrix; use a 1x1 convolution")
-    shape, outputs = builder.graph.shapes[value.tensor], matrix.shape[1]
-    weight = np.zeros((math.prod(shape), outputs), np.float32)
-    np.add.at(weight, value.elements.ravel(), matrix)
-    op = ops.Conv(weight.T.reshape(outputs, *shape), np.resize(bias, outputs), Window(shape[1:]))
-    return Value(add_conv(builder, op, value.tensor, (1, 1)), (*value.shape[:-1], outputs))
+        bias = call.weights(2, bias) * call.get("beta", 1.0)
+    if matrix.ndim != 2 or math.prod(bias.shape[:-1]) != 1:
+        raise UnsupportedError("it has a stack of matrices, or of biases", "use one matrix and one bias for all rows")
+    if value.shape[-1] != len(matrix):
+        raise DamagedError(
+            f"it takes {len(matrix)} values and gets {value.shape[-1]}", "use the input size that it was trained for"
+        )
+    shape, bias = (*value.shape[:-1], matrix.shape[1]), np.resize(bias, matrix.shape[1])
+    if math.prod(value.shape) == len(matrix):
+        return Value(whole_map_linear(builder, value, matrix, bias), shape)
+    channels, height, width = builder.graph.shapes[value.tensor]
+    channel, pixel = np.divmod(value.elements.reshape(-1, len(matrix)), height * width)
+    if (pixel != pixel[:, :1]).any() or (channel != channel[0]).any():
+        raise UnsupportedError("it mixes pixels, not channels", "use a convolution")
+    weight = np.zeros((channels, len(bias)), np.float32)
+    np.add.at(weight, channel[0], matrix)
+    result = add_conv(builder, ops.Conv(weight.T[..., None, None], bias), value.tensor, (height, width))
+    return builder.rearranged(result, (pixel[:, :1] + np.arange(len(bias)) * height * width).reshape(shape))
 
 
 def add_pool(builder: Builder, source: str, window: Window, counted: tuple[Pair, Pair] | None, size: Pair) -> str:
@@ -169,7 +215,7 @@ def pool(builder: Builder, call: Call) -> Value:
         call, pair(call.get("kernel_shape"), 1), (height, width), call.get("ceil_mode", 0)
     )
     if window.dilation != (1, 1):
-        raise UnsupportedError("it is dilated")
+        raise UnsupportedError("it is dilated", "export it with dilations of 1")
     call.get("storage_order")  # only for the indices, which are refused
     counted = None
     if call.kind == "AveragePool":
@@ -179,30 +225,9 @@ def pool(builder: Builder, call: Call) -> Value:
     return spatial(call.value(), add_pool(builder, source, window, counted, size), builder)
 
 
-def reduce(builder: Builder, call: Call) -> Value:
-    """Global pooling, or a mean or maximum over rows, columns or both."""
-    value = call.value()
-    rank, source = len(value.shape), builder.tensor(value)
-    axes, keep = set(range(2, rank)), True
-    if call.kind.startswith("Reduce"):
-        call.require("noop_with_empty_axes", 0)
-        axes, keep = set((call.constant(1, "axes", range(rank)) % rank).tolist()), call.get("keepdims", 1)
-        if min(axes) < 2:
-            raise UnsupportedError("it reduces over channels, not over rows and columns")
-    _, height, width = builder.graph.shapes[source]
-    kernel = (height if rank - 2 in axes else 1, width if rank - 1 in axes else 1)
-    counted = None if "Max" in call.kind else ((0, height), (0, width))
-    result = add_pool(builder, source, Window(kernel), counted, (height // kernel[0], width // kernel[1]))
-    return Value(
-        result,
-        tuple(1 if axis in axes else n for axis, n in enumerate(value.shape) if keep or axis not in axes),
-    )
-
-
 IMPORTERS: dict[str, Importer] = {
     "Conv": conv,
     "ConvTranspose": conv_transpose,
     **dict.fromkeys(["Gemm", "MatMul"], linear),
     **dict.fromkeys(["MaxPool", "AveragePool"], pool),
-    **dict.fromkeys(["GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax"], reduce),
 }

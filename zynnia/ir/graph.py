@@ -12,6 +12,7 @@ import numpy as np
 
 from zynnia.ir.ops import Op
 from zynnia.ir.scaling import Scaling
+from zynnia.ir.tail import Tail
 
 Shape = tuple[int, int, int]
 T = TypeVar("T")
@@ -35,6 +36,19 @@ class Grid:
     @property
     def padding(self) -> np.ndarray:
         return np.rint(self.zero).clip(*self.limits).astype(np.int64)
+
+    @property
+    def span(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and highest real value of each channel."""
+        return (self.limits[0] - self.zero) * self.scale, (self.limits[1] - self.zero) * self.scale
+
+    def matches(self, other: Grid | None) -> bool:
+        return (
+            other is not None
+            and self.bits == other.bits
+            and np.allclose(self.scale, other.scale, rtol=1e-6, atol=0)
+            and np.allclose(self.zero, other.zero, rtol=0, atol=1e-3)
+        )
 
     def take(self, channels: np.ndarray) -> Grid:
         return Grid(self.bits, self.scale[channels], self.zero[channels])
@@ -68,28 +82,60 @@ class Node:
 
 @dataclass(frozen=True)
 class Port:
-    """One of the model's inputs or outputs: tensor.transpose(axes).reshape(shape), for one frame."""
+    """An array that the host gives or takes: tensor.transpose(axes).reshape(shape), for one frame.
+
+    Each channel of the tensor holds the array's values * gain + offset. That takes in a model's own
+    first step of normalising, and the scale of an integer input or output.
+    """
 
     name: str
     tensor: str
     shape: tuple[int, ...]
     axes: tuple[int, ...] = (0, 1, 2)
+    gain: tuple[float, ...] = (1.0,)
+    offset: tuple[float, ...] = (0.0,)
+    dtype: str = "float32"  # in the model
+
+    @property
+    def integer(self) -> bool:
+        return "int" in self.dtype
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """What the tensor holds for values that are already channels x height x width."""
+        if (self.gain, self.offset) == ((1,), (0,)):
+            return values
+        return (values * np.reshape(self.gain, (-1, 1, 1)) + np.reshape(self.offset, (-1, 1, 1))).astype(np.float32)
 
     def from_tensor(self, tensor: np.ndarray) -> np.ndarray:
+        if (self.gain, self.offset) != ((1,), (0,)):
+            tensor = (tensor - np.reshape(self.offset, (-1, 1, 1))) / np.reshape(self.gain, (-1, 1, 1))
+            tensor = (np.rint(tensor) if self.integer else tensor).astype(np.float32)
         return tensor.transpose(self.axes).reshape(self.shape)
 
     def to_tensors(self, frames: np.ndarray, shape: Shape) -> np.ndarray:
-        stacked = frames.reshape(-1, *(shape[axis] for axis in self.axes))
-        return stacked.transpose(0, *(np.argsort(self.axes) + 1))
+        stacked = frames.astype(np.float32, copy=False).reshape(-1, *(shape[axis] for axis in self.axes))
+        return self.scaled(stacked.transpose(0, *(np.argsort(self.axes) + 1)))
 
 
 @dataclass
 class Graph:
     nodes: list[Node] = field(default_factory=list)
     shapes: dict[str, Shape] = field(default_factory=dict)
-    grids: dict[str, Grid] = field(default_factory=dict)
+    grids: dict[str, Grid] = field(default_factory=dict)  # in a float graph, only those that the model states
     inputs: list[Port] = field(default_factory=list)
-    outputs: list[Port] = field(default_factory=list)
+    outputs: list[Port] = field(default_factory=list)  # the engine's, which are the model's if there is no tail
+    tail: Tail | None = None
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.tail.outputs if self.tail else (port.name for port in self.outputs))
+
+    def model_outputs(self, tensors: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        """The model's outputs for one frame, from the real values of the engine's."""
+        arrays = [port.from_tensor(tensors[port.tensor]) for port in self.outputs]
+        if self.tail is None:
+            return arrays
+        return self.tail.run({port.name: array for port, array in zip(self.outputs, arrays, strict=True)})
 
     def with_nodes(self, nodes: list[Node]) -> Graph:
         """A copy with these nodes, less any that no output needs."""

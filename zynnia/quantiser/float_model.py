@@ -15,7 +15,7 @@ from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Activation, Graph, Node
 
-BATCH_VALUES = 1 << 23  # in a batch's largest tensor
+BATCH_VALUES = 1 << 22  # in a batch's largest tensor
 
 
 def activate(values: Tensor, activation: Activation | None) -> Tensor:
@@ -29,7 +29,7 @@ def run_op(op: ops.Op, inputs: list[Tensor], size: ops.Pair) -> Tensor:
     x = inputs[0]
     match op:
         case ops.Conv():
-            weight, bias = torch.tensor(op.weight, dtype=x.dtype), torch.tensor(op.bias, dtype=x.dtype)
+            weight, bias = (torch.as_tensor(part, dtype=x.dtype) for part in (op.weight, op.bias))
             padded = movement.pad_for(x, op.window, size)
             return functional.conv2d(padded, weight, bias, op.window.stride, 0, op.window.dilation, op.groups)
         case ops.AvgPool():

@@ -1,96 +1,111 @@
-"""Quantises a graph, with 16 bits where 8 would stray too far from the float model."""
+"""Gives 16 bits to what needs them: the most error saved for the fewest cycles comes first."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+import math
+from collections import Counter
 from typing import Literal
 
 import numpy as np
 
 from zynnia.errors import AccuracyError
-from zynnia.golden.model import run_graph
+from zynnia.hardware.devices import DEVICES, LANES
 from zynnia.ir import ops
-from zynnia.ir.graph import Graph, Grid, Node
-from zynnia.quantiser.float_model import batches
-from zynnia.quantiser.grids import choose_grids
-from zynnia.quantiser.integers import to_integers
-from zynnia.quantiser.sensitivity import Source, error_shares
-from zynnia.quantiser.statistics import measure
+from zynnia.ir.graph import Graph, Node
+from zynnia.quantiser.accuracy import Check
+from zynnia.quantiser.calibrated import Calibrated, Rounding
+from zynnia.quantiser.sensitivity import error_shares
+from zynnia.quantiser.tables import gate_of
 
 Precision = Literal["auto", 8, 16]
-SHARES_TO_WIDEN = (0.5, 0.75, 0.9, 0.97)  # of the error, before everything is tried
+
+ARRAY = DEVICES["xc7z020"]  # costs are only compared with one another, so one device serves
+AIM = 0.85  # of the limit, so that a widening that is a little too hopeful still passes
+MOST_TRIES = 6
+FEWEST_STEPS = 16  # that 8 bits must leave each channel of an output
 
 
-def normalise_pictures(graph: Graph, pictures: Collection[str]) -> Graph:
-    """Only a convolution can take a zero point for each channel, so any other reader gets one in front."""
-    graph = graph.with_nodes(graph.nodes)
-    for name in pictures:
-        direct = [node for node in graph.nodes if name in node.inputs and not isinstance(node.op, ops.Conv)]
-        if direct:
-            ones, plain = (
-                np.ones(graph.shapes[name][0], np.float32),
-                graph.add_tensor(name, graph.shapes[name]),
-            )
-            moved = {
-                node: replace(node, inputs=tuple(plain if n == name else n for n in node.inputs)) for node in direct
-            }
-            front = Node(name, ops.channelwise(ones, 0 * ones), (name,), plain)
-            graph = graph.with_nodes([front, *(moved.get(node, node) for node in graph.nodes)])
-    return graph
+def array_rows(op: ops.Conv) -> int:
+    """The steps that the array takes for one group of outputs."""
+    inputs = op.weight.shape[1] * min(op.groups, -(-ARRAY.outputs * op.groups // len(op.weight)))
+    return -(-inputs // LANES) * math.prod(op.window.kernel)
 
 
-def output_error(graph: Graph, samples: Mapping[str, np.ndarray], reference: list[np.ndarray]) -> float:
-    """The worst output's RMS error over its RMS value; for an arg-max, the share of wrong elements."""
-    results = [
-        run_graph(graph, {name: graph.grids[name].quantise(values) for name, values in batch.items()})
-        for batch in batches(graph, samples)
-    ]
-    classes = {node.output for node in graph.nodes if isinstance(node.op, ops.ArgMax)}
-    errors = []
-    for port, expected in zip(graph.outputs, reference, strict=True):
-        frames = graph.grids[port.tensor].dequantise(np.concatenate([result[port.tensor] for result in results]))
-        difference = np.stack([port.from_tensor(frame) for frame in frames]).ravel() - expected.ravel().astype(
-            np.float64
-        )
-        size = np.linalg.norm(expected.astype(np.float64)) or 1.0
-        errors.append((difference != 0).mean() if port.tensor in classes else np.linalg.norm(difference) / size)
-    return float(max(errors))
+def rough_cycles(graph: Graph, node: Node) -> float:
+    channels, height, width = graph.shapes[node.output]
+    if isinstance(node.op, ops.Conv):
+        return -(-height * width // ARRAY.pixels) * -(-channels // ARRAY.outputs) * array_rows(node.op)
+    return max(math.prod(graph.shapes[name]) for name in (node.output, *node.inputs)) / LANES
+
+
+def widening_costs(calibrated: Calibrated) -> dict[Rounding, float]:
+    """Everything that can have 16 bits, with about the cycles that this adds."""
+    graph, costs = calibrated.graph, Counter[Rounding]()
+    for name, family in calibrated.families.items():
+        costs[Rounding(min(family))] += math.prod(graph.shapes[name]) // LANES + 1
+    for node in graph.nodes:
+        cycles = math.ceil(rough_cycles(graph, node))
+        for family in {calibrated.families[name] for name in node.inputs}:
+            costs[Rounding(min(family))] += cycles
+        if isinstance(node.op, ops.Conv) and 2 * array_rows(node.op) + 2 <= ARRAY.weight_rows:
+            costs[Rounding(node.output, weights=True)] = cycles + node.op.weight.size // (2 * LANES)
+        if isinstance(node.op, ops.Function) and gate_of(node.op):
+            costs[Rounding(node.output, weights=True)] = 2 * cycles
+    return dict(costs)
+
+
+def coarse_outputs(calibrated: Calibrated, narrow: Graph) -> set[Rounding]:
+    """Outputs that 8 bits cannot serve, however small their RMS error.
+
+    They rank more classes than they have levels, or hold small quantities beside large ones.
+    """
+    coarse = set()
+    for name in {port.tensor for port in narrow.outputs}:
+        seen, (channels, *size) = calibrated.statistics[name], narrow.shapes[name]
+        steps = (seen.highs.max(0) - seen.lows.min(0)) / narrow.grids[name].scale
+        if (channels > 256 and size == [1, 1]) or (steps[steps > 0] < FEWEST_STEPS).any():
+            coarse.add(Rounding(name))
+    return coarse
+
+
+def refusal(graph: Graph, shares: dict[Rounding, float], error: float, limit: float, precision: Precision) -> str:
+    labels = {node.output: node.name for node in graph.nodes}
+    worst = ", ".join(list(dict.fromkeys(labels.get(item.tensor, item.tensor) for item in shares))[:3])
+    remedy = (
+        "Use --precision auto"
+        if precision == 8
+        else "Even 16 bits do not help, so the held-back samples go beyond the others: calibrate on more samples, "
+        "like those it will meet, and check the preprocessing"
+    )
+    return (
+        f"the quantised network differs from the float model by {error:.1%} on held-back samples, over the limit "
+        f"of {limit:.1%}. The most sensitive layers are {worst}. {remedy}; or raise --max-error."
+    )
 
 
 def quantise(
-    graph: Graph,
-    samples: Mapping[str, np.ndarray],
-    pictures: Mapping[str, Grid],
-    precision: Precision,
-    max_error: float | None,
-    error_of: Callable[[Graph], float],
+    calibrated: Calibrated, precision: Precision, check: Check | None, limit: float
 ) -> tuple[Graph, float | None]:
-    """The quantised graph, and its error unless the check is off."""
-    graph = normalise_pictures(graph, pictures)
-    statistics = measure(graph, samples)
-    everything = [(name, weights) for name in graph.shapes for weights in (False, True)]
-
-    def build(wide: Collection[Source]) -> Graph:
-        grids = choose_grids(graph, statistics, pictures, {name for name, weights in wide if not weights})
-        return to_integers(graph, grids, statistics, {name for name, weights in wide if weights})
-
-    quantised = build(everything if precision == 16 else ())
-    if max_error is None:
+    """The quantised graph, and its error if there is a check."""
+    costs, stated = widening_costs(calibrated), 16 if precision == 16 or (precision == "auto" and check) else 8
+    wide = set(costs) if precision == 16 else set()
+    quantised = calibrated.quantised(wide, stated)
+    if check is None:
         return quantised, None
-    if (error := error_of(quantised)) <= max_error:
+    if precision == "auto" and (wide := coarse_outputs(calibrated, quantised)):
+        quantised = calibrated.quantised(wide, stated)
+    if (error := check.error(quantised)) <= limit:
         return quantised, error
 
-    shares = error_shares(graph, build(()), samples)
-    if precision == "auto":
-        counts = np.searchsorted(np.cumsum(list(shares.values())), SHARES_TO_WIDEN) + 1
-        for wide in [*(list(shares)[:count] for count in np.unique(counts)), everything]:
-            if (error := error_of(quantised := build(wide))) <= max_error:
-                return quantised, error
-    labels = {node.output: node.name for node in graph.nodes}
-    worst = ", ".join(list(dict.fromkeys(labels.get(name, name) for name, _ in shares))[:3])
-    remedy = "Use --precision auto" if precision == 8 else "Calibrate on more samples, like those it will meet"
-    raise AccuracyError(
-        f"the quantised network differs from the float model by {error:.1%} on held-back samples, over the limit "
-        f"of {max_error:.1%}. The most sensitive layers are {worst}. {remedy}, or raise --max-error."
-    )
+    shares = error_shares(calibrated, quantised if precision != 16 else calibrated.quantised())
+    queue = sorted((item for item in shares if item in costs), key=lambda item: -shares[item] / costs[item])
+    for tries in range(MOST_TRIES + 1) if precision == "auto" else ():
+        left = np.cumsum([shares[item] for item in queue[::-1]])[::-1]  # if all before each were widened
+        count = int((left > left[:1] * (AIM * limit / error) ** 2).sum())
+        last = tries == MOST_TRIES or not 0 < count < len(queue)
+        wide, queue = set(costs) if last else wide | set(queue[:count]), queue[count:]
+        if (error := check.error(quantised := calibrated.quantised(wide, stated))) <= limit:
+            return quantised, error
+        if last:
+            break
+    raise AccuracyError(refusal(calibrated.graph, shares, error, limit, precision))

@@ -1,20 +1,22 @@
-"""How much of the outputs' error comes from rounding each tensor, and each layer's weights, to 8 bits."""
+"""How much of the outputs' error comes from rounding each tensor, and each layer's weights."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import defaultdict
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph
 from zynnia.quantiser import float_model
+from zynnia.quantiser.accuracy import spread
+from zynnia.quantiser.calibrated import Calibrated, Rounding
+from zynnia.quantiser.integers import per_input
+from zynnia.quantiser.tables import interpolation_noise
 
-SAMPLES = 4
-
-Source = tuple[str, bool]  # a tensor, and whether it is the weights that make it
+SAMPLES = 8
 
 
 def scored_outputs(graph: Graph) -> list[str]:
@@ -23,39 +25,43 @@ def scored_outputs(graph: Graph) -> list[str]:
     return [scores.get(port.tensor, port.tensor) for port in graph.outputs]
 
 
-def error_shares(graph: Graph, quantised: Graph, samples: Mapping[str, np.ndarray]) -> dict[Source, float]:
-    """Carries each rounding error to the outputs by the gradient of a random mix of them. Largest first."""
-    random, shares = torch.Generator().manual_seed(0), Counter[Source]()
-    for number in range(min(SAMPLES, len(next(iter(samples.values()))))):
-        inputs = {
-            name: torch.tensor(values[number : number + 1], requires_grad=True) for name, values in samples.items()
-        }
-        tensors = {name: values for name, values in float_model.trace(graph, inputs) if values.requires_grad}
+def channel_gains(calibrated: Calibrated) -> dict[str, np.ndarray]:
+    """The outputs' squared error for a unit of noise in each channel, from gradients of random mixes of them."""
+    graph, random, gains = calibrated.graph, torch.Generator().manual_seed(0), dict[str, np.ndarray]()
+    count = len(next(iter(calibrated.samples.values())))
+    for number in np.linspace(0, count - 1, SAMPLES).round().astype(int):
+        inputs = {name: torch.tensor(x[number, None], requires_grad=True) for name, x in calibrated.samples.items()}
+        tensors: dict[str, Tensor] = {name: x for name, x in float_model.trace(graph, inputs) if x.requires_grad}
         outputs = [tensors[name] for name in scored_outputs(graph) if name in tensors]
-        mixes = [torch.randn(y.shape, generator=random) / y.detach().norm().clamp(1e-12) for y in outputs]
-        gradients = dict(
-            zip(
-                tensors,
-                torch.autograd.grad(outputs, list(tensors.values()), mixes, allow_unused=True),
-                strict=True,
-            )
-        )
-        for node, rounded in zip(graph.nodes, quantised.nodes, strict=True):
-            if (gradient := gradients.get(node.output)) is None or ops.only_moves(node.op):
-                continue
-            values, grid = tensors[node.output].detach(), quantised.grids[node.output]
-            gain = (gradient * (values != 0)).square().sum((0, 2, 3)).numpy()  # zero is always exact
-            shares[node.output, False] += gain @ grid.scale**2 / 12
-            if isinstance(node.op, ops.Conv) and isinstance(rounded.op, ops.Conv):
-                source, groups = quantised.grids[node.inputs[0]], node.op.groups
-                spread = tensors.get(node.inputs[0], torch.zeros(1, len(source.scale), 1, 1)).detach()
-                power = spread.square().mean((0, 2, 3)).numpy().reshape(groups, -1).repeat(len(gain) // groups, 0)
-                steps = source.scale.reshape(groups, -1).repeat(len(gain) // groups, 0)[..., None, None]
-                unit = np.abs(node.op.weight * steps).max((1, 2, 3), keepdims=True) / 127
-                error = ((rounded.op.weight * unit / steps - node.op.weight) ** 2).sum((2, 3))
-                shares[node.output, True] += gain @ (error * power).sum(1)
-        for name in inputs:
-            if (gradient := gradients[name]) is not None:
-                shares[name, False] += gradient.square().sum((0, 2, 3)).numpy() @ quantised.grids[name].scale ** 2 / 12
-    total = sum(shares.values()) or 1
-    return {source: share / total for source, share in shares.most_common()}
+        mixes = [torch.randn(y.shape, generator=random) / spread(y.detach().numpy()) for y in outputs]
+        gradients = torch.autograd.grad(outputs, list(tensors.values()), mixes, allow_unused=True)
+        for (name, values), gradient in zip(tensors.items(), gradients, strict=True):
+            if gradient is not None:
+                felt = gradient.nan_to_num(0, 0, 0) * (values != 0)  # zero is always exact
+                gains[name] = gains.get(name, 0) + felt.square().sum((0, 2, 3)).double().numpy() / SAMPLES
+    return gains
+
+
+def weight_noise(calibrated: Calibrated, quantised: Graph, op: ops.Conv, source: str) -> np.ndarray:
+    """The variance that rounding its weights to 8 bits adds to each output."""
+    steps = per_input(op, quantised.grids[source].scale)
+    unit = (np.abs(op.weight).max((2, 3)) * steps).max(1, keepdims=True) / 127
+    variance = per_input(op, calibrated.statistics[source].variance)
+    return ((unit / steps) ** 2 / 12 * variance).sum(1) * op.weight[0, 0].size
+
+
+@torch.enable_grad()
+def error_shares(calibrated: Calibrated, quantised: Graph) -> dict[Rounding, float]:
+    """The squared error that each 8-bit rounding is expected to add, largest first."""
+    gains, shares = channel_gains(calibrated), defaultdict[Rounding, float](float)
+    makers = {node.output: node for node in calibrated.graph.nodes}
+    for name, gain in gains.items():
+        node, grid = makers.get(name), quantised.grids[name]
+        if grid.bits == 8 and name not in calibrated.graph.grids and not (node and ops.only_moves(node.op)):
+            shares[Rounding(min(calibrated.families[name]))] += gain @ grid.scale**2 / 12
+        if node and isinstance(node.op, ops.Conv):
+            shares[Rounding(name, weights=True)] = gain @ weight_noise(calibrated, quantised, node.op, node.inputs[0])
+        if node and isinstance(node.op, ops.Function):
+            seen, source = calibrated.statistics[node.inputs[0]], quantised.grids[node.inputs[0]]
+            shares[Rounding(name, weights=True)] = gain @ interpolation_noise(node.op, source, seen.mean, seen.variance)
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))

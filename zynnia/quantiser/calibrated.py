@@ -1,0 +1,62 @@
+"""A float graph with what calibration learnt about it, from which quantised graphs are made."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from zynnia.ir import ops
+from zynnia.ir.graph import Graph, Node
+from zynnia.quantiser.grids import choose_grids, families, is_plain
+from zynnia.quantiser.integers import quantise_node
+from zynnia.quantiser.ranges import choose_ranges
+from zynnia.quantiser.statistics import measure
+from zynnia.quantiser.streams import stream_gains, with_gains
+from zynnia.quantiser.tables import as_gated
+
+
+class Rounding(NamedTuple):
+    """Something that can have 16 bits: a tensor with its family, or the weights or table that make a tensor."""
+
+    tensor: str
+    weights: bool = False
+
+
+def normalise_pictures(graph: Graph) -> Graph:
+    """Only a convolution can take a zero point for each channel, so any other reader gets one in front."""
+    graph = graph.with_nodes(graph.nodes)
+    for name in (port.tensor for port in graph.inputs):
+        if (grid := graph.grids.get(name)) is None or is_plain(grid):
+            continue
+        can_pad = np.abs(grid.padding - grid.zero).max() <= 0.5
+        if direct := [n for n in graph.nodes if name in n.inputs and not (can_pad and isinstance(n.op, ops.Conv))]:
+            ones, plain = np.ones(len(grid.scale), np.float32), graph.add_tensor(name, graph.shapes[name])
+            moved = {n: replace(n, inputs=tuple(plain if x == name else x for x in n.inputs)) for n in direct}
+            front = Node(name, ops.channelwise(ones, 0 * ones), (name,), plain)
+            graph = graph.with_nodes([front, *(moved.get(node, node) for node in graph.nodes)])
+    return graph
+
+
+class Calibrated:
+    def __init__(self, graph: Graph, samples: Mapping[str, np.ndarray]) -> None:
+        graph = normalise_pictures(graph)
+        statistics = measure(graph, samples)
+        gains = stream_gains(graph, choose_ranges(graph, statistics, ()))
+        self.graph, self.samples, self.families = with_gains(graph, gains), samples, families(graph)
+        self.statistics = {name: seen.times(gains.get(name, 1.0)) for name, seen in statistics.items()}
+
+    def quantised(self, wide: Collection[Rounding] = (), widest_stated: int = 8) -> Graph:
+        """With 16 bits for `wide`, and up to `widest_stated` for weights that the model gives as integers."""
+        graph = self.graph
+        tensors = {name for item in wide if not item.weights for name in self.families[item.tensor]}
+        grids = choose_grids(graph, choose_ranges(graph, self.statistics, tensors), tensors)
+        stated = graph.grids.keys() & {node.output for node in graph.nodes}
+        result, nodes = replace(graph, shapes=dict(graph.shapes), grids=grids), []
+        for node in graph.nodes:
+            fine, mean = Rounding(node.output, weights=True) in wide, self.statistics[node.inputs[0]].mean
+            for part in as_gated(result, node) if fine else [node]:
+                nodes.append(quantise_node(part, grids, mean, 16 if fine else 8, widest_stated if stated else 0))
+        return replace(result, nodes=nodes)

@@ -1,0 +1,1 @@
+"""What compile, inspect and eval tell the user about a network."""
