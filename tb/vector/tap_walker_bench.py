@@ -10,14 +10,15 @@ from zynnia.hardware.numbers import BLEND_FRACTION_BITS, POSITION_FRACTION_BITS
 VECTOR, OPERAND = vector_record(DEVICE), operand_record(DEVICE)
 ONE = 1 << BLEND_FRACTION_BITS
 WEIGHT_STEPS = 5
+LINE_MODES = (Mode.CONV3X3, Mode.MAX3X3)  # these walk their input
 KINDS = ("scales_o", "weights_o", "tap_o")
 
 
 def random_command(mode):
-    conv, windowed = mode == Mode.CONV3X3, mode in (Mode.SUM, Mode.MAX, Mode.BILINEAR, Mode.ARGMAX)
-    operands = {name: OPERAND.pack(**random_fields(OPERAND, wide=not conv and random.random() < 0.3)) for name in "ab"}
+    lines, windowed = mode in LINE_MODES, mode in (Mode.SUM, Mode.MAX, Mode.BILINEAR, Mode.ARGMAX)
+    operands = {name: OPERAND.pack(**random_fields(OPERAND, wide=not lines and random.random() < 0.3)) for name in "ab"}
     kernel = {name: random.choice([0, 1, 2, 4]) * windowed for name in ("last_kx", "last_ky")}
-    sizes = {"last_x": random.randint(0, 2) + 2 * conv * random.randint(1, 2), "last_y": random.randint(conv, 2)}
+    sizes = {"last_x": random.randint(0, 2) + 2 * lines * random.randint(1, 2), "last_y": random.randint(lines, 2)}
     return random_fields(VECTOR, mode=mode, last_plane=random.randint(0, 2), **operands, **kernel, **sizes)
 
 
@@ -35,7 +36,7 @@ def constant_steps(c, plane):
 
 def pixel_steps(c, plane, row, column, emits):
     a, b = operands = [SimpleNamespace(**unpack(OPERAND, operand)) for operand in (c.a, c.b)]
-    conv, two_tensors = c.mode == Mode.CONV3X3, c.mode in (Mode.ADD, Mode.PRODUCT)
+    lines, two_tensors = c.mode in LINE_MODES, c.mode in (Mode.ADD, Mode.PRODUCT)
     positions = c.x_start + column * c.x_step, c.y_start + row * c.y_step
     (x, x_fraction), (y, y_fraction) = (
         divmod(p >> POSITION_FRACTION_BITS - BLEND_FRACTION_BITS, ONE) for p in positions
@@ -43,12 +44,12 @@ def pixel_steps(c, plane, row, column, emits):
     taps = list(product(range(c.last_ky + 1), range(0, c.last_kx + 1, 2)))
     halves = range(1 + (a.wide or b.wide))
     for (ky, kx), half in product(taps, halves):
-        wanted = not conv or row == 0 or c.skip_rows, conv or two_tensors or kx < c.last_kx
+        wanted = not lines or row == 0 or c.skip_rows, lines or two_tensors or kx < c.last_kx
         yield kind("tap_o") | {
             "used_o": [want and half <= operand.wide for want, operand in zip(wanted, operands, strict=True)],
             "base_o": [operand.base + ((plane << operand.wide) + half) * operand.plane_pitch for operand in operands],
-            "x_o": [x + kx, x + kx + (not conv and not two_tensors)],
-            "y_o": [y + ky, y + ky + conv],
+            "x_o": [x + kx, x + kx + (not lines and not two_tensors)],
+            "y_o": [y + ky, y + ky + lines],
             "low_half_o": half,
             "first_o": (ky, kx) == taps[0],
             "last_o": (ky, kx) == taps[-1] and half == halves[-1] and emits,
@@ -62,11 +63,11 @@ def pixel_steps(c, plane, row, column, emits):
 def walk(fields):
     """A command's steps and its destinations."""
     c, steps, destinations = SimpleNamespace(**fields), [], []
-    conv = c.mode == Mode.CONV3X3
-    rows = range(conv, c.last_y + 1)  # those that give results
-    columns = range(2, c.last_x + 1, 1 + c.skip_columns) if conv else range(c.last_x + 1)
+    lines = c.mode in LINE_MODES
+    rows = range(lines, c.last_y + 1)  # those that give results
+    columns = range(2, c.last_x + 1, 1 + c.skip_columns) if lines else range(c.last_x + 1)
     for plane in range(c.last_plane + 1):
-        steps += constant_steps(c, plane) if conv else []
+        steps += constant_steps(c, plane) if c.mode == Mode.CONV3X3 else []
         for row, column in product(range(c.last_y + 1), range(c.last_x + 1)):
             steps += pixel_steps(c, plane, row, column, row in rows and column in columns)
         start = c.dst + (plane << c.dst_wide) * c.dst_plane_pitch
