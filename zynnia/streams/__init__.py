@@ -1,0 +1,1 @@
+"""Pictures, videos and cameras, read side by side and run through one engine."""
