@@ -134,9 +134,11 @@ class Remote:
             self._upload()  # the server restarted, or needed the room
         content = self.connection.checked(reply).data
         split = protocol.json_length(reply.headers, len(content))
-        message = protocol.parse(protocol.Response, content[:split])
-        outputs = protocol.unpack(message.outputs, memoryview(content)[split:])
+        message = protocol.parse(protocol.RESPONSE, content[:split])
+        outputs = protocol.unpack(message["outputs"], memoryview(content)[split:])
         expected = {port.tensor: self.graph.shapes[port.tensor] for port in self.graph.outputs}
-        if message.id != identity or {name: values.shape for name, values in outputs.items()} != expected:
+        if message["id"] != identity or {name: values.shape for name, values in outputs.items()} != expected:
             raise EngineError(f"{self.connection.address} answered with another request's result")
-        return Frame({name: values.astype(np.int16) for name, values in outputs.items()}, message.parameters.cycles)
+        return Frame(
+            {name: values.astype(np.int16) for name, values in outputs.items()}, message["parameters"].get("cycles")
+        )

@@ -6,11 +6,11 @@ import base64
 import hashlib
 import json
 import math
-from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
+import fastjsonschema
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
 
 from zynnia.errors import InputError
 from zynnia.hardware.devices import LANES
@@ -20,59 +20,45 @@ TOKEN_VARIABLE = "ZYNNIA_TOKEN"
 JSON_LENGTH = "Inference-Header-Content-Length"
 NETWORK_FILE = "file:1/model.zyn"
 DIGEST_PREFIX = "sha256-"
-MOST_NETWORK_BYTES = 64 << 20
+MOST_NETWORK_BYTES = 32 << 20  # decoding takes five times this, and a board may have 512 MB
 MOST_UPLOAD_FIELDS = 1000
 DATATYPES = {
     name: np.dtype(code) for name, code in {"UINT8": "u1", "INT8": "i1", "INT16": "<i2", "FP32": "<f4"}.items()
 }
 NAMES = {dtype: name for name, dtype in DATATYPES.items()}
 
-Count = Annotated[int, Field(ge=0, lt=1 << 31)]
-Schema = TypeVar("Schema", bound=BaseModel)
+Message = dict[str, Any]
+Validator = Callable[[Any], Message]
 
 
-class Parameters(BaseModel):
-    binary_data_size: Count | None = None  # of a tensor
-    binary_data: bool | None = None  # of an output that is asked for
-    binary_data_output: bool = False  # of a request
-    quantised: bool = False  # of a request: the engine's own tensors, both ways
-    cycles: int | None = None  # of a response
+def record(*required: str, **fields: Any) -> Message:
+    return {"type": "object", "required": list(required), "properties": fields}
 
 
-class Wanted(BaseModel):
-    name: str
-    parameters: Parameters = Parameters()
+def validator(schema: Message) -> Validator:
+    # Not pydantic: PYNQ 3 breaks under its version 2, and PYNQ 4 needs that. Draft 4, where 1.0 is no integer.
+    return fastjsonschema.compile(schema | {"$schema": "http://json-schema.org/draft-04/schema#"})
 
 
-class Tensor(Wanted):
-    shape: Annotated[list[Count], Field(max_length=8)]
-    datatype: Literal["UINT8", "INT8", "INT16", "FP32"]
-    data: Any = None
+TEXT, FLAG, COUNT = {"type": "string"}, {"type": "boolean"}, {"type": "integer", "minimum": 0, "maximum": 2**32 - 1}
+SETTINGS = record(binary_data_size=COUNT, binary_data=FLAG, binary_data_output=FLAG, quantised=FLAG, cycles=COUNT)
+NAMED = {"name": TEXT, "parameters": SETTINGS | {"default": {}}}
+SHAPE = {"type": "array", "items": COUNT, "maxItems": 8}
+TENSOR = record("name", "shape", "datatype", **NAMED, shape=SHAPE, datatype={"enum": list(DATATYPES)})
+HEAD = {"id": TEXT | {"default": ""}, "parameters": NAMED["parameters"]}
+TENSORS, WANTED = ({"type": "array", "items": item} for item in (TENSOR, record("name", **NAMED)))
+REQUEST = validator(record("inputs", **HEAD, inputs=TENSORS, outputs=WANTED))
+RESPONSE = validator(record("outputs", **HEAD, outputs=TENSORS))
+UPLOAD = validator(record(parameters={"type": "object", "additionalProperties": TEXT, "default": {}}))
 
 
-class Request(BaseModel):
-    id: str = ""
-    parameters: Parameters = Parameters()
-    inputs: Annotated[list[Tensor], Field(fail_fast=True)]
-    outputs: Annotated[list[Wanted], Field(fail_fast=True)] = []
-
-
-class Response(BaseModel):
-    id: str = ""
-    parameters: Parameters = Parameters()
-    outputs: list[Tensor]
-
-
-class Upload(BaseModel):
-    parameters: dict[str, str] = {}
-
-
-def parse(schema: type[Schema], text: bytes | bytearray) -> Schema:
+def parse(validate: Validator, text: bytes) -> Message:
     try:
-        return schema.model_validate_json(text)
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        raise InputError(f"{'.'.join(map(str, first['loc'])) or 'the message'}: {first['msg']}") from None
+        return validate(json.loads(text))
+    except fastjsonschema.JsonSchemaException as error:
+        raise InputError(str(error).replace("data", "message", 1)) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the message is not JSON: {error}") from None
 
 
 def upload_body(content: bytes) -> bytes:
@@ -88,7 +74,7 @@ def uploaded_file(body: bytes) -> bytes | None:
     """None if the request only asks for a network that is there already."""
     if sum(map(body.count, (b",", b"["))) > MOST_UPLOAD_FIELDS:  # base64 has neither
         raise InputError("the upload holds far more JSON than one file needs")
-    files = [text for key, text in parse(Upload, body or b"{}").parameters.items() if key.startswith("file:")]
+    files = [text for key, text in parse(UPLOAD, body or b"{}")["parameters"].items() if key.startswith("file:")]
     if len(files) > 1:
         raise InputError(f"an upload holds one file, as {NETWORK_FILE}")
     try:
@@ -110,18 +96,18 @@ def engine_form(graph: Graph, tensor: str) -> tuple[np.dtype, tuple[int, ...]]:
     return DATATYPES[f"INT{bits}"], (channels, height, width)
 
 
-def choose_outputs(request: Request, outputs: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], set[str]]:
+def choose_outputs(request: Message, outputs: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], set[str]]:
     """The outputs that a request wants, and the names of those that it wants in binary."""
-    wanted = {item.name: item.parameters.binary_data for item in request.outputs} or dict.fromkeys(outputs)
+    wanted = {item["name"]: item["parameters"] for item in request.get("outputs", [])} or {name: {} for name in outputs}
     if not wanted.keys() <= outputs.keys():
         raise InputError(f"the network's outputs are: {', '.join(outputs)}")
-    usual = request.parameters.binary_data_output
-    binary = {name for name, choice in wanted.items() if (usual if choice is None else choice)}
+    usual = request["parameters"].get("binary_data_output")
+    binary = {name for name, settings in wanted.items() if settings.get("binary_data", usual)}
     return {name: outputs[name] for name in wanted}, binary
 
 
 def pack(
-    message: dict[str, Any], key: str, arrays: Mapping[str, np.ndarray], binary: Collection[str]
+    message: Message, key: str, arrays: Mapping[str, np.ndarray], binary: Collection[str]
 ) -> tuple[bytes, dict[str, str]]:
     """A body and its headers: JSON, and then the bytes of the binary tensors."""
     tensors = [
@@ -143,11 +129,11 @@ def json_length(headers: Mapping[str, str], size: int) -> int:
     return int(stated)
 
 
-def from_json(tensor: Tensor) -> np.ndarray:
-    dtype = DATATYPES[tensor.datatype]
-    problem = InputError(f"{tensor.name}: data must be a list of {tensor.datatype} numbers")
+def from_json(tensor: Message) -> np.ndarray:
+    dtype = DATATYPES[tensor["datatype"]]
+    problem = InputError(f"{tensor['name']}: data must be a list of {tensor['datatype']} numbers")
     try:
-        given = np.array(tensor.data, np.float64)
+        given = np.array(tensor.get("data"), np.float64)
     except (TypeError, ValueError, OverflowError):
         raise problem from None
     with np.errstate(all="ignore"):
@@ -157,25 +143,26 @@ def from_json(tensor: Tensor) -> np.ndarray:
     return values
 
 
-def unpack(tensors: list[Tensor], binary: memoryview) -> dict[str, np.ndarray]:
+def unpack(tensors: list[Message], binary: memoryview) -> dict[str, np.ndarray]:
     """The arrays, which share the body's memory."""
     arrays = {}
     for tensor in tensors:
-        dtype, count = DATATYPES[tensor.datatype], math.prod(tensor.shape)
-        if (size := tensor.parameters.binary_data_size) is None:
+        name, shape, dtype = tensor["name"], tensor["shape"], DATATYPES[tensor["datatype"]]
+        count = math.prod(shape)
+        if (size := tensor["parameters"].get("binary_data_size")) is None:
             values = from_json(tensor)
         elif size == count * dtype.itemsize <= len(binary):
             values, binary = np.frombuffer(binary[:size], dtype), binary[size:]
         else:
             raise InputError(
-                f"{tensor.name}: its shape needs {count * dtype.itemsize} bytes, "
+                f"{name}: its shape needs {count * dtype.itemsize} bytes, "
                 f"binary_data_size is {size}, and {len(binary)} were sent"
             )
         if not 0 < count == values.size:
-            raise InputError(f"{tensor.name}: {values.size} values do not make the shape {tensor.shape}")
-        if tensor.name in arrays:
-            raise InputError(f"{tensor.name} is given twice")
-        arrays[tensor.name] = values.reshape(tensor.shape)
+            raise InputError(f"{name}: {values.size} values do not make the shape {shape}")
+        if name in arrays:
+            raise InputError(f"{name} is given twice")
+        arrays[name] = values.reshape(shape)
     if len(binary):
         raise InputError(f"{len(binary)} bytes at the end belong to no tensor")
     return arrays

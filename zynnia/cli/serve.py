@@ -1,0 +1,42 @@
+"""zynnia serve"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zynnia.errors import InputError
+
+
+def command(
+    networks: Annotated[
+        list[str] | None, typer.Argument(help="Networks to offer by name. zynnia run uploads its own.")
+    ] = None,
+    on: Annotated[str, typer.Option(help="golden, sim or board.")] = "golden",
+    host: Annotated[str, typer.Option(help="Any address but loopback needs ZYNNIA_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+) -> None:
+    """Offer an engine to other machines, by the Open Inference Protocol.
+
+    ZYNNIA_TOKEN=... zynnia serve --on board --host 0.0.0.0
+    """
+    import asyncio
+    import re
+
+    from zynnia.network import load
+    from zynnia.runtime.engines import require_golden
+    from zynnia.serving.server import serve
+
+    if on not in ("golden", "sim", "board"):
+        raise InputError(f"cannot serve {on!r}: choose golden, sim or board")
+    if on == "golden":
+        require_golden()
+    named = {re.sub(r"[^\w.-]", "_", Path(source).stem, flags=re.ASCII): load(source) for source in networks or []}
+    if len(named) < len(networks or []):
+        raise InputError("two of the networks have the same name: rename one file")
+
+    def ready(bound: int) -> None:
+        address = f"[{host}]" if ":" in host else host
+        print(f"serving {', '.join(named) or 'uploads'} on {on} at {address}:{bound}", flush=True)
+
+    asyncio.run(serve(on, named, host, port, ready))
