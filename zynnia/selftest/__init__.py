@@ -1,0 +1,1 @@
+"""Checks an engine against golden's recorded results, which a board cannot compute, and times it."""
