@@ -30,18 +30,25 @@ FAST_PATHS = (
 
 
 def yosys(script: str, log: Path) -> str:
-    subprocess.run(["yosys", "-q", "-q", "-l", log.name, "-p", script], cwd=log.parent, check=True)
+    result = subprocess.run(
+        ["yosys", "-q", "-l", log.name, "-p", script], cwd=log.parent, capture_output=True, text=True
+    )
+    if result.returncode:
+        sys.exit(f"Yosys failed; see {log}\n{result.stderr[-2000:]}")
     return log.read_text()
 
 
 def synthesise(device: Device, folder: Path) -> Counter[str]:
-    sources = " ".join(f'"{path.resolve()}"' for path in write_sources(device, folder))
-    yosys(
+    """Makes netlist.json, unless the one there is newer than every source."""
+    paths, cells = write_sources(device, folder), folder / "cells.json"
+    sources = " ".join(f'"{path.resolve()}"' for path in paths)
+    script = (
         f"read_verilog -sv {sources}; synth_xilinx -family xc7 -abc9 -flatten -noiopad -noclkbuf -top {TOP}; "
-        "tee -o cells.json stat -json; write_json netlist.json",
-        folder / "synth.log",
+        "write_json netlist.json; tee -o cells.json stat -json"
     )
-    return Counter(json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"])
+    if not cells.exists() or any(path.stat().st_mtime > cells.stat().st_mtime for path in [*paths, Path(__file__)]):
+        yosys(script, folder / "synth.log")
+    return Counter(json.loads(cells.read_text())["design"]["num_cells_by_type"])
 
 
 def longest_path_ns(folder: Path, name: str, pruning: str) -> float:
@@ -82,7 +89,6 @@ def main(device_name: str) -> int:
     report = [f"{device.name}, synthesised by Yosys (cell delays only; not placed or routed)"]
     for name, (used, limit) in rows.items():
         report.append(f"{name:14} {used:>9,g} of {limit:>9,g}  {'ok' if used <= limit else 'OVER'}")
-    (folder / "report.txt").write_text("\n".join([*report, ""]))
     print(*report, sep="\n")
     return any(used > limit for used, limit in rows.values())
 

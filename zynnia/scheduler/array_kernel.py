@@ -95,7 +95,12 @@ class ArrayKernel(Kernel):
         return sum(count * self._group_cycles(steps, height, width) for steps, count in self.step_counts.items())
 
     def emit(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
-        self.emit_window(constants, sources[0], dst, rect, self.op.window)
+        self.emit_window(constants, sources[0], dst, rect, self.op.window, planes.start)
+
+    def cut_near(self, plane: float) -> int:
+        return min(
+            [*(chunk.first * self.group_planes for chunk in self.chunks), self.planes], key=lambda cut: abs(cut - plane)
+        )
 
     def bands(self, steps: int, rect: Rect) -> list[range]:
         """Bands of rows, each a whole number of batches where that is possible."""
@@ -106,14 +111,16 @@ class ArrayKernel(Kernel):
         starts = rect[0][:: unit * math.ceil(wanted / unit)]
         return [range(start, min(start + starts.step, rect[0].stop)) for start in starts]
 
-    def emit_window(self, constants: Constants, src: View, dst: View, rect: Rect, window: ops.Window) -> None:
+    def emit_window(
+        self, constants: Constants, src: View, dst: View, rect: Rect, window: ops.Window, first: int = 0
+    ) -> None:
         """The window differs from the layer's own when the source holds only the taps of a dilated kernel."""
         bands = self.bands(max(self.step_counts), rect)
         limits, table = self.limits(constants, self.scaling)
         # Band by band lets a neighbouring layer follow, but only if the weights stay on chip meanwhile.
         rounds = [[band] for band in bands] if self.weight_rows <= self.device.weight_rows // 2 else [bands]
         for some_bands in rounds:
-            for chunk in self.chunks:
+            for chunk in (chunk for chunk in self.chunks if chunk.first * self.group_planes >= first):
                 key = (self.layer.output, chunk.first)
                 weights = constants.fetch(constants.weights, self.layer.name, key, chunk.rows)
                 for rows in some_bands:

@@ -128,6 +128,11 @@ class Emitter:
             sources, dst = [view_of(name) for name in kernel.layer.inputs], view_of(kernel.layer.output)
             if window and isinstance(kernel, ArrayKernel):
                 kernel.emit_window(self.constants, sources[0], dst, rect(rows, columns), window)
+            elif kernel.stand_in and plan.lent and planes is None:
+                cut = kernel.stand_in.cut_near(kernel.planes * (1 - plan.lent))
+                kernel.emit(self.constants, sources, dst, range(cut), rect(rows, columns))
+                if cut < kernel.planes:
+                    kernel.stand_in.emit(self.constants, sources, dst, range(cut, kernel.planes), rect(rows, columns))
             else:
                 kernel.emit(self.constants, sources, dst, planes or range(kernel.planes), rect(rows, columns))
 

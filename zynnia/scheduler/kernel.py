@@ -23,6 +23,7 @@ class Kernel(ABC):
     on_array = False
     by_plane = False  # an output plane needs only the same plane of its inputs
     weight_rows = 0
+    stand_in: Kernel | None = None  # on the array, to take the last planes when the vector unit is behind
     hands_over = False  # on either side of a step from the vector unit to a dense layer
 
     def __init__(self, graph: Graph, layer: Node, device: Device) -> None:
@@ -30,6 +31,10 @@ class Kernel(ABC):
         self.planes = planes_for(graph.shapes[layer.output][0])  # of eight channels, whatever their width
         self.src_bytes = [graph.grids[name].bits // 8 for name in layer.inputs]
         self.dst_bytes = graph.grids[layer.output].bits // 8
+
+    def cut_near(self, plane: float) -> int:
+        """The nearest plane at which a command can start."""
+        return round(plane)
 
     def gains_from_bands(self) -> bool:
         """Whether working in bands adds little to its time."""

@@ -19,6 +19,7 @@ LONGEST_SEGMENT = 7
 BUS_WORDS = 2  # a cycle
 TASK_CYCLES = 12  # of the bus and the queues, for each layer of each tile
 LATENCY_CYCLES = 120
+SERIAL_OVERLAP = 0.6  # of the array's work that runs beside the vector unit's, with no other tile to turn to
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Plan:
     room: range  # of the activation buffer, for the tiles
     doubled: bool  # tiles take turns in the two halves of the room
     cycles: float
+    lent: float  # the share of each depthwise layer that the array takes
 
 
 @cache
@@ -39,23 +41,34 @@ def tile_lengths(size: int) -> list[int]:
     return sorted({length for count in counts if (length := -(-size // count)) <= LARGEST_SIDE}, reverse=True)
 
 
-def estimate(segment: Segment, rows: Axis, columns: Axis, slices: int, doubled: bool, device: Device) -> float:
-    array = vector = 0.0
+def estimate(
+    segment: Segment, rows: Axis, columns: Axis, slices: int, doubled: bool, device: Device
+) -> tuple[float, float]:
+    """The cycles, and the share of depthwise work that the array must take to keep level."""
+    array = vector = movable = if_moved = 0.0
     for kernel, height, width in zip(segment.kernels, rows.layer_mean, columns.layer_mean, strict=True):
         if kernel.on_array:
             array += kernel.cycles(height, width) + TASK_CYCLES
         else:
             vector += kernel.cycles(height, width) + TASK_CYCLES * slices
+        if kernel.stand_in and kernel.planes > 1:
+            movable += kernel.cycles(height, width) / device.vector_units
+            if_moved += kernel.stand_in.cycles(height, width)
     vector /= device.vector_units
+    tiles = rows.tiles * columns.tiles
+    beside = array * (SERIAL_OVERLAP if tiles == 1 else 1)
+    lent = min(max(vector - beside, 0) / (movable + if_moved), 1) if movable else 0
+    array, vector = array + lent * if_moved, vector - lent * movable
     loads, stores = segment.traffic(rows, columns)
     weight_rows = sum(kernel.weight_rows for kernel in segment.kernels)
-    tiles = rows.tiles * columns.tiles
     weights = weight_rows * device.outputs * (1 if weight_rows > device.weight_rows else 1 / tiles)
     times = sorted([array, vector, max((loads + stores + weights) / BUS_WORDS, stores)])
     # The units overlap imperfectly, and the first tile's loads and the last one's stores hardly at all.
     compute_overlap = min(array, vector) * (0.3 if tiles == 1 else 0.5)
     ends = (loads / BUS_WORDS + stores) / slices + LATENCY_CYCLES * bool(segment.buffers)
-    return tiles * (times[2] + 0.1 * times[1]) + compute_overlap + ends * (0.4 if doubled else 0.6 * tiles * slices)
+    return tiles * (times[2] + 0.1 * times[1]) + compute_overlap + ends * (
+        0.4 if doubled else 0.6 * tiles * slices
+    ), lent
 
 
 def best_tiling(segment: Segment, room: range, device: Device) -> Plan | None:
@@ -80,9 +93,9 @@ def best_tiling(segment: Segment, room: range, device: Device) -> Plan | None:
                 for height in heights[tallest : tallest + (3 if segment.buffers else 1)]:
                     if fits(height):
                         rows = segment.axis(0, height)
-                        cycles = estimate(segment, rows, columns, slices, doubled, device)
+                        cycles, lent = estimate(segment, rows, columns, slices, doubled, device)
                         if best is None or cycles < best.cycles:
-                            best = Plan(segment, rows, columns, slices, room, doubled, cycles)
+                            best = Plan(segment, rows, columns, slices, room, doubled, cycles, lent)
                 if tallest == 0 or (tallest < len(heights) and heights[tallest] > 2 * width):
                     break  # narrower tiles only add halo
             if tallest == 0 and width == widths[0]:

@@ -11,7 +11,7 @@ from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node, Port
 from zynnia.scheduler import vector_kernels
 from zynnia.scheduler.array_kernel import ArrayKernel
-from zynnia.scheduler.balance import PartialAvgPool, balance, fits_conv3x3, fits_max3x3, is_depthwise
+from zynnia.scheduler.balance import CentreTap, PartialAvgPool, balance, fits_conv3x3, fits_max3x3, is_depthwise
 from zynnia.scheduler.constants import CONSTANT_WORDS
 from zynnia.scheduler.kernel import Kernel
 from zynnia.scheduler.lower import lower
@@ -48,7 +48,9 @@ class Program:
 
 def kernel_for(graph: Graph, layer: Node, device: Device) -> Kernel:
     if fits_conv3x3(graph, layer):
-        return vector_kernels.DepthwiseKernel(graph, layer, device)
+        kernel = vector_kernels.DepthwiseKernel(graph, layer, device)
+        kernel.stand_in = None if isinstance(layer.op, CentreTap) else ArrayKernel(graph, layer, device)
+        return kernel
     if fits_max3x3(graph, layer, device):
         return vector_kernels.WindowKernel(graph, layer, device)
     return KERNELS[type(layer.op)](graph, layer, device)

@@ -97,7 +97,6 @@ class Storage:
         if fits_conv3x3(self.graph, layer) or fits_max3x3(self.graph, layer, device):
             assert isinstance(op, ops.Conv | ops.MaxPool)
             source.odd_rows |= op.window.stride[0] == 2  # it reads two rows at once
-            return
         if not isinstance(op, ops.Conv):
             return
         stacked = stacked_rows(op, device)
