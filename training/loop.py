@@ -38,7 +38,7 @@ def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
 
 def fit(
     task: lightning.LightningModule,
-    train: Any,
+    train: Dataset[Any],
     validation: Dataset[Any],
     folder: Path,
     epochs: int,
@@ -57,7 +57,7 @@ def fit(
     )
     trainer.fit(
         task,
-        DataLoader(train, BATCH_SIZE, shuffle=True, drop_last=len(train) > BATCH_SIZE, num_workers=workers),
+        DataLoader(train, BATCH_SIZE, shuffle=True, num_workers=workers),
         DataLoader(validation, BATCH_SIZE, num_workers=workers),
         ckpt_path=checkpoint if checkpoint.exists() else None,
     )

@@ -15,7 +15,7 @@ from zynnia.errors import InputError
 from zynnia.pictures import Preprocess, find_pictures, read_picture
 
 IMAGENET = Preprocess(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
-VALIDATION_SHARE = 0.05
+VALIDATION_SHARE = 0.1
 
 Sample = tuple[Path, int]
 

@@ -17,7 +17,7 @@ def command(
     network: Annotated[Recipe, typer.Argument(help="The network to train.")],
     data: Annotated[Path, typer.Argument(help="A folder of class folders, or of train/, val/ and test/ with those.")],
     out: Annotated[Path | None, typer.Option(help="For checkpoints and results.  [default: runs/NETWORK]")] = None,
-    epochs: Annotated[int, typer.Option(min=1)] = 240,
+    epochs: Annotated[int, typer.Option(min=1)] = 150,
     teacher: Annotated[
         str, typer.Option(help="A timm model to distil from, or none.")
     ] = "mobilenetv3_large_100.ra_in1k",
