@@ -18,7 +18,8 @@ def compiled(model, *shape, **options):
 @pytest.mark.parametrize(
     ("model", "shape"),
     [
-        (nn.Conv2d(1816, 8, 3), (1816, 3, 3)),  # 2,043 of the 2,048 rows of weights
+        (nn.Conv2d(1816, 8, 3), (1816, 3, 3)),  # 2,043 of the 2,048 rows of weights, and past them
+        (nn.Conv2d(1824, 8, 3), (1824, 3, 3)),
         (nn.Conv2d(8, 8, 3, padding=1, groups=8), (8, 3, 510)),  # the line buffer's length, and past it
         (nn.Conv2d(8, 8, 3, 2, 1, groups=8), (8, 5, 1100)),
         (nn.Conv2d(3, 5, 3, padding=1), (3, 2, 4096)),  # the longest sides
@@ -31,11 +32,6 @@ def compiled(model, *shape, **options):
 )
 def test_a_layer_at_a_limit_runs(model, shape):
     run_and_compare(*compiled(model, *shape))
-
-
-def test_too_many_weights_for_one_output_are_refused():
-    with pytest.raises(zynnia.ModelError, match="bytes of weights"):
-        compiled(nn.Conv2d(1824, 8, 3), 1824, 3, 3)
 
 
 def test_too_large_an_input_is_refused():
@@ -52,5 +48,6 @@ def test_sums_do_not_wrap_on_the_worst_input():
     model = nn.Conv2d(800, 2, 3, bias=False)
     nn.init.constant_(model.weight, 1.0)
     worst = np.stack([np.full((800, 3, 3), value, np.float32) for value in (1, -1)])
+    worst[:, 0, 0, 0] *= 0.999  # calibration refuses blank samples
     network = zynnia.compile(model, worst, precision=16, max_error=None)
     assert network.run(worst, on="sim").outputs[0].ravel() == pytest.approx([7200, 7200, -7200, -7200], rel=1e-3)
