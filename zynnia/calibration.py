@@ -11,11 +11,12 @@ import numpy as np
 
 from zynnia.errors import InputError
 from zynnia.ir.graph import Port, Shape
-from zynnia.pictures import MODES, Preprocess, find_pictures
+from zynnia.pictures import MODES, Preprocess, find_pictures, read_pixels
 
 MOST_SAMPLES = 256
 MOST_VALUES = 1 << 26  # fewer samples of a large size
 HELD_BACK_EVERY = 4
+BLANK = "the calibration samples are blank: use real inputs, like those that the network will meet"
 
 Calibration = str | PathLike[str] | Sequence[Path] | np.ndarray | Sequence[np.ndarray] | Mapping[str, np.ndarray]
 Arrays = dict[str, np.ndarray]  # for each input, by its name if the user gave that
@@ -72,6 +73,9 @@ def picture_samples(paths: list[Path], port: Port, shape: Shape, preprocess: Pre
     if {len(preprocess.mean), len(preprocess.std)} - {1, shape[0]}:
         raise InputError(f"mean and std need one value, or one for each of the input's {shape[0]} channels")
     drawn = even_draw(len(paths), int(np.prod(shape)))
+    stretched = (read_pixels(paths[number], *shape[1:], shape[0]) for number in drawn)  # with no border
+    if not any(np.ptp(pixels, (0, 1)).any() for pixels in stretched):
+        raise InputError(BLANK)
     return np.stack([model_input(preprocess.pixels(paths[number], shape), port, preprocess) for number in drawn])
 
 

@@ -74,13 +74,15 @@ def load_model(
     if not (inputs := source.model_inputs(proto)):
         raise ModelError("the model has no inputs")
     names = [value.name for value in inputs]
-    if isinstance(given, dict):
-        arrays = samples_from.in_input_order(given, names)
-        shapes = [sizes.shape_for_samples(value, x.shape) for value, x in zip(inputs, arrays, strict=True)]
-    elif len(inputs) > 1:
+    if not isinstance(given, dict) and len(inputs) > 1:
         raise InputError(f"calibration needs an array for each of the model's inputs: {', '.join(names)}")
-    else:
-        shapes = [sizes.shape_for_pictures(inputs[0], size)]
+    stacks = [x.shape for x in samples_from.in_input_order(given, names)] if isinstance(given, dict) else [None]
+    if any(map(sizes.lacks_batch, inputs, stacks)):
+        proto = source.with_batch_axis(proto)
+    shapes = [
+        sizes.shape_for_samples(value, stack) if stack else sizes.shape_for_pictures(value, size)
+        for value, stack in zip(source.model_inputs(proto), stacks, strict=True)
+    ]
     return source.without_branches(proto, shapes), shapes
 
 
@@ -121,7 +123,7 @@ def import_model(
     imported = Imported(proto, graph, samples, preprocess, labels, bool(like_pixels or stated))
     tensors = imported.tensors()
     if all(map(samples_from.is_blank, tensors.values())):
-        raise InputError("the calibration samples are blank: use real inputs, like those that the network will meet")
+        raise InputError(samples_from.BLANK)
     for each in graph.inputs:
         if each.tensor in graph.grids:
             check_range(each, tensors[each.tensor], graph.grids[each.tensor], "the range that the model states")
@@ -177,6 +179,9 @@ def calibrate(imported: Imported, checked: bool) -> tuple[Calibrated, Check | No
     if not checked:
         return Calibrated(imported.graph, imported.tensors()), None
     fitted, held = samples_from.held_back(len(imported.samples[0]))
-    calibrated, reference = Calibrated(imported.graph, imported.tensors(fitted)), Reference(imported.proto)
+    calibrated, reference = (
+        Calibrated(imported.graph, imported.tensors(fitted), thorough=True),
+        Reference(imported.proto),
+    )
     expected = [reference.run([x[number] for x in imported.samples]) for number in held]
     return calibrated, Check(calibrated.graph, imported.tensors(held), expected)

@@ -49,7 +49,9 @@ class InputGate:
     def quantise(self, item: Any) -> np.ndarray:
         """A batch of the input's tensors."""
         port = self.port
-        if is_picture(item) and not (isinstance(item, np.ndarray) and item.shape == port.shape and port.integer):
+        if is_picture(item) and not (
+            isinstance(item, np.ndarray) and item.shape[1:] == port.shape[1:] and port.integer
+        ):
             if self.preprocess is None:
                 raise InputError(
                     f"{port.name} was calibrated on arrays that are not pixels / 255, so it takes only an array of "

@@ -103,7 +103,10 @@ def load(source: str | PathLike[str]) -> Network:
     path = Path(source) if Path(source).is_file() else shipped.get(str(source))
     if path is None:
         raise InputError(f"{source} is neither a file nor a shipped network ({', '.join(sorted(shipped))})")
+    contents = zyn_file.read(path)
+    if not isinstance(contents.get("graph"), Graph):
+        raise FileFormatError(f"{path} does not hold a network")
     try:
-        return Network(**zyn_file.read(path))
+        return Network(**contents)
     except TypeError as error:
         raise FileFormatError(f"{path} does not hold a network: {error}") from error

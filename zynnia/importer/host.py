@@ -83,6 +83,8 @@ class Host:
         return Hosted(name, example.shape)
 
     def is_integer(self, operand: Operand) -> bool:
+        if isinstance(operand, Value):
+            return operand.code is not None
         return isinstance(operand, Hosted) and self._examples[operand.name].dtype.kind in "iu"
 
 

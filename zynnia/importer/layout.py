@@ -39,6 +39,9 @@ def first_layer_sees(
         call = Call(node, [constants.get(item) for item in node.input], opset)
         if followed and node.op_type in CHANNELS_FIRST:
             return followed[0]
+        if followed and node.op_type in ("MatMul", "Gemm") and followed[0].size > followed[0].shape[-1]:
+            rows = followed[0].reshape(-1, *(1, 1, *followed[0].shape)[-2:])  # a layer over the last axis
+            return np.moveaxis(rows, -1, 0)[None]
         if followed and node.op_type in IN_PLACE:
             numbers[node.output[0]] = followed[0]
         elif node.input[:1] and node.input[0] in numbers and node.op_type in (*REARRANGING, "Shape"):
@@ -51,19 +54,21 @@ def first_layer_sees(
     return None
 
 
-def input_layout(
+def input_layouts(
     name: str,
     shape: tuple[int, ...],
     nodes: Sequence[onnx.NodeProto],
     known: Mapping[str, np.ndarray | None],
     opset: int,
-) -> tuple[Shape, tuple[int, ...]]:
-    """The input's tensor, and the axes of its Port."""
+) -> list[tuple[Shape, tuple[int, ...]]]:
+    """The input's tensor and the axes of its Port: the one that its first layer shows, or guesses, likeliest first."""
     with suppress(UnsupportedError):  # the import itself will report it
         seen = first_layer_sees(name, shape, nodes, known, opset)
         complete = seen is not None and seen.size == math.prod(shape)
         if seen is not None and complete and (axes := transposition(np.argsort(seen, None), tensor_shape(seen.shape))):
-            return tensor_shape(seen.shape), axes
-    if looks_channels_last(shape):
-        return (shape[3], shape[1], shape[2]), (1, 2, 0)
-    return tensor_shape(shape), (0, 1, 2)
+            return [(tensor_shape(seen.shape), axes)]
+    if len(shape) != 4:
+        return [(tensor_shape((1, math.prod(shape[:-2]), *shape[-2:]) if len(shape) > 4 else shape), (0, 1, 2))]
+    first, last = (tensor_shape(shape), (0, 1, 2)), ((shape[3], shape[1], shape[2]), (1, 2, 0))
+    turns = any(node.op_type in ("Transpose", "Reshape") for node in nodes)
+    return [last, first] if turns and looks_channels_last(shape) else [first, last]

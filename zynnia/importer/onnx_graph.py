@@ -14,7 +14,7 @@ from zynnia.errors import ModelError
 from zynnia.importer import host, placement, prequantised
 from zynnia.importer.builder import MOST_ELEMENTS, Builder, Code, Value, check_size
 from zynnia.importer.call import REARRANGING, Call, Hosted, Operand, is_computed
-from zynnia.importer.layout import input_layout
+from zynnia.importer.layout import input_layouts
 from zynnia.importer.refusals import GENERAL_REMEDY, REMEDIES, DamagedError, UnsupportedError
 from zynnia.importer.simplify import simplify
 from zynnia.importer.source import STANDARD, exported_batch, input_dtype, model_inputs, opset_of
@@ -59,23 +59,26 @@ class Walk:
         self.values: dict[str, Operand] = dict(self.constants)
         self.lost: set[str] = set()  # what follows from a refused node whose output has no known shape
         self.refusals: list[str] = []
+        self.guessed = False  # an input's layout
 
-    def add_input(self, declared: onnx.ValueInfoProto, shape: tuple[int, ...]) -> None:
+    def add_input(self, declared: onnx.ValueInfoProto, shape: tuple[int, ...], guess: int) -> None:
         graph, dtype = self.builder.graph, input_dtype(declared)
         try:
             if dtype.kind != "f" and dtype.name not in prequantised.INTEGERS:
                 raise UnsupportedError(f"it holds {dtype}", "give the model floats, or integers of 8 or 16 bits")
             if math.prod(shape) > MOST_ELEMENTS:
                 check_size((1, 1, math.prod(shape)))
-            layout, axes = input_layout(declared.name, shape, self.nodes, self.constants, self.opset)
+            layouts = input_layouts(declared.name, shape, self.nodes, self.constants, self.opset)
+            (layout, axes), self.guessed = layouts[guess], self.guessed or len(layouts) > 1
             check_size(layout)
         except UnsupportedError as reason:
             raise ModelError(f"the input {declared.name} cannot be used: {reason}. Remedy: {reason.remedy}.") from None
         port = Port(declared.name, graph.add_tensor(declared.name, layout), shape, axes, dtype=dtype.name)
         graph.inputs.append(port)
-        self.values[port.name] = self.builder.rearranged(port.tensor, port.from_tensor(Value("", layout).elements))
-        if port.integer:
-            graph.grids[port.tensor] = prequantised.grid_for(Code(1.0, 0, port.dtype), layout[0])
+        value = self.builder.rearranged(port.tensor, port.from_tensor(Value("", layout).elements))
+        self.values[port.name] = value = replace(value, code=Code(1.0, 0, port.dtype) if port.integer else None)
+        if value.code:
+            graph.grids[port.tensor] = prequantised.grid_for(value.code, layout[0])
 
     def add_node(self, node: onnx.NodeProto, later: set[str]) -> None:
         self.builder.label = label_of(node)
@@ -136,6 +139,8 @@ class Walk:
 
     def on_engine(self, call: Call) -> Value:
         given = call.inputs
+        if call.kind == "Div" and any(isinstance(x, Value) and x.code for x in given):
+            raise UnsupportedError("it divides integers", "convert them to float first")
         if call.kind not in (*KEEPING_CODES, *prequantised.IMPORTERS):
             call.inputs = [prequantised.as_integers(self.builder, x) if isinstance(x, Value) else x for x in given]
         try:
@@ -150,6 +155,8 @@ class Walk:
         if placement.in_tail(later) and not isinstance(reason, DamagedError):
             ending = f"end the network before it (--outputs {computed}) and do the rest yourself"
             remedy = ending if remedy == GENERAL_REMEDY else f"{remedy}; or {ending}"
+        elif node.op_type in host.IMPORTERS and node.op_type not in placement.ENGINE:
+            remedy = f"end the network before it (--outputs {computed}), or {remedy}"
         self.refusals.append(f"{node.op_type} {self.builder.label!r}: {reason}. Remedy: {remedy}.")
 
     def stand_in(self, call: Call) -> None:
@@ -181,13 +188,21 @@ class Walk:
             graph.tail = Tail(tuple(self.host.steps), arrays)
 
 
-def import_onnx(model: onnx.ModelProto, input_shapes: Sequence[tuple[int, ...]]) -> Graph:
-    """Imports for inputs of these shapes, each with a batch of one. A refusal names every cause at once."""
+def walk_through(model: onnx.ModelProto, input_shapes: Sequence[tuple[int, ...]], guess: int) -> Walk:
     walk = Walk(model)
     for declared, shape in zip(model_inputs(model), input_shapes, strict=True):
-        walk.add_input(declared, shape)
+        walk.add_input(declared, shape, guess)
     for node, later in zip(walk.nodes, placement.later_operators(walk.nodes), strict=True):
         walk.add_node(node, later)
+    return walk
+
+
+def import_onnx(model: onnx.ModelProto, input_shapes: Sequence[tuple[int, ...]]) -> Graph:
+    """Imports for inputs of these shapes, each with a batch of one. A refusal names every cause at once."""
+    walk = walk_through(model, input_shapes, 0)
+    if walk.refusals and walk.guessed:
+        with suppress(ModelError):
+            walk = min(walk, walk_through(model, input_shapes, -1), key=lambda tried: len(tried.refusals))
     if walk.refusals:
         raise ModelError("\n  ".join(["the model cannot run on the engine (see docs/operators.md):", *walk.refusals]))
     walk.add_outputs()

@@ -96,7 +96,10 @@ def on_grid(builder: Builder, tensor: str, code: Code) -> str:
 
 def as_integers(builder: Builder, value: Value) -> Value:
     """A tensor of the integers themselves, for a node that does arithmetic on them."""
-    return affine(builder, replace(value, code=None), 1 / value.code.scale, value.code.zero) if value.code else value
+    code, real = value.code, replace(value, code=None)
+    return (
+        real if code is None or (code.scale, code.zero) == (1, 0) else affine(builder, real, 1 / code.scale, code.zero)
+    )
 
 
 def quantise(builder: Builder, call: Call) -> Value:

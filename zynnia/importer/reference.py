@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import onnx
+import onnx.version_converter
 import onnxruntime
 import torch
 
@@ -17,6 +18,13 @@ from zynnia.importer.source import declared_shape, exported_batch, input_dtype, 
 
 SATURATING = {"QLinearConv", "QLinearMatMul", "QGemm"}
 SCALES_BY_AXIS = 13  # the opset from which DequantizeLinear has them
+
+
+def in_known_opset(model: onnx.ModelProto) -> onnx.ModelProto:
+    """onnxruntime is often an opset or two behind ONNX."""
+    schemas = onnxruntime.capi.onnxruntime_pybind11_state.get_all_opkernel_def()
+    newest = max(kernel.version_range[0] for kernel in schemas if not kernel.domain)
+    return onnx.version_converter.convert_version(model, newest) if opset_of(model) > newest else model
 
 
 def in_float(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -42,9 +50,8 @@ class Reference:
         options.add_session_config_entry("session.disable_quant_qdq", "1")
         self.inputs, self.batch = model_inputs(model), exported_batch(model)
         with reference_errors():
-            self._session = onnxruntime.InferenceSession(
-                in_float(model).SerializeToString(), options, ["CPUExecutionProvider"]
-            )
+            runnable = in_float(in_known_opset(model)).SerializeToString()
+            self._session = onnxruntime.InferenceSession(runnable, options, ["CPUExecutionProvider"])
 
     def run(self, frame: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The outputs for one frame, whose inputs have no batch axis."""

@@ -9,7 +9,6 @@ REMEDIES = {
     **dict.fromkeys(["LSTM", "GRU", "RNN", "Attention", "Einsum", "MatMul"], SEQUENCE),
     **dict.fromkeys(["DynamicQuantizeLinear", "ConvInteger", "MatMulInteger"], DYNAMIC),
     **dict.fromkeys(["If", "Loop", "Scan"], "export with fixed sizes and no control flow"),
-    **dict.fromkeys(["Softmax", "LogSoftmax"], "it runs on the host, so end the network here with --outputs"),
     "MaxUnpool": "use Resize or ConvTranspose, and fine-tune",
     "LpPool": "use AveragePool or MaxPool, and fine-tune",
     "DeformConv": "use a plain convolution, and fine-tune",

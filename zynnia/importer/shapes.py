@@ -101,7 +101,7 @@ def resized_shape(call: Call, old: bool) -> tuple[list[int], list[Fraction]]:
 
 def resize(builder: Builder, call: Call) -> Value:
     old = call.kind == "Upsample" or call.opset < 11
-    bilinear = call.require("mode", "nearest", "linear", "bilinear") != "nearest"
+    bilinear = call.get("mode") == "bilinear" or call.require("mode", "nearest", "linear") == "linear"
     mode = "asymmetric" if old else call.require("coordinate_transformation_mode", *COORDINATE_MODES)
     rounding = "floor" if old else call.get("nearest_mode", "round_prefer_floor")
     for unused in ("cubic_coeff_a", "exclude_outside", "extrapolation_value"):  # for modes that are refused

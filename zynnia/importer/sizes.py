@@ -21,6 +21,14 @@ def check_size(size: Sequence[int] | None) -> None:
         raise InputError(f"the input size is a height and a width above zero, as in 224x224, not {tuple(size)}")
 
 
+def lacks_batch(value: onnx.ValueInfoProto, samples: Sequence[int] | None) -> bool:
+    """Whether the input's first axis is something else: it is a bare picture, or the samples have an axis more."""
+    declared = declared_shape(value)
+    if samples is None:
+        return len(declared) == 3 and 3 in (declared[0], declared[2])
+    return declared[:1] != (1,) and agrees(declared, samples[1:]) and tuple(samples[1:2]) != (1,)
+
+
 def shape_for_pictures(value: onnx.ValueInfoProto, size: Sequence[int] | None) -> tuple[int, ...]:
     """One frame's shape. `size` is the height and width, or every dimension."""
     declared = (1, *declared_shape(value)[1:])

@@ -122,6 +122,21 @@ def ended_at(model: onnx.ModelProto, names: Sequence[str]) -> onnx.ModelProto:
     return onnx_ir.to_proto(pruned)
 
 
+def with_batch_axis(model: onnx.ModelProto) -> onnx.ModelProto:
+    """For a model whose inputs have none, so that all of an input is one frame."""
+    graph, wrapped = model.graph, []
+    names = {value.name: f"{value.name}/unbatched" for value in model_inputs(model)}
+    for node in graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]
+    for value in model_inputs(model):
+        value.type.tensor_type.shape.dim.insert(0, onnx.TensorShapeProto.Dimension(dim_value=1))
+        graph.initializer.append(onnx.numpy_helper.from_array(np.array(0), f"{value.name}/first"))
+        wrapped.append(onnx.helper.make_node("Gather", [value.name, f"{value.name}/first"], [names[value.name]]))
+    for node in wrapped:
+        graph.node.insert(0, node)
+    return model
+
+
 def without_branches(model: onnx.ModelProto, shapes: Sequence[tuple[int, ...]]) -> onnx.ModelProto:
     """Exporters guard a squeeze with an If, which is settled once the sizes are."""
     if all(node.op_type != "If" for node in model.graph.node):

@@ -18,7 +18,7 @@ from zynnia.ir.ops import Pair, Window
 
 LARGEST_KERNEL = 1 << KERNEL_BITS
 LARGEST_PAD = 256
-WEIGHT_ROWS = min(device.weight_rows for device in DEVICES.values())  # each is one tap of eight input channels
+WEIGHT_ROWS = min(device.weight_rows for device in DEVICES.values()) - 2  # a row is a tap of 8 inputs; two hold scales
 POOL_TAPS = 1024  # a larger window pools its rows first, so that it need not fit on chip
 
 

@@ -69,7 +69,8 @@ class Tail:
     outputs: dict[str, str]  # the array that is each of the model's outputs, in its order
 
     def run(self, from_engine: Mapping[str, np.ndarray]) -> list[np.ndarray]:
-        arrays = dict(from_engine)
+        # Sums round differently in another order, and every back end must give the same result.
+        arrays = {name: np.asarray(array, order="C") for name, array in from_engine.items()}
         with np.errstate(all="ignore"):  # infinities pass without a word, as in the model's own framework
             for step in self.steps:
                 arrays[step.output] = step.run(arrays)

@@ -76,13 +76,23 @@ class Check:
                     parts[name].append(values)
         return {name: np.concatenate(values) for name, values in parts.items()}
 
-    def error(self, quantised: Graph) -> float:
-        tensors = {
-            name: quantised.grids[name].dequantise(x) for name, x in self._outputs(quantised, quantised_trace).items()
-        }
+    def _at_outputs(self, tensors: Mapping[str, np.ndarray]) -> float:
         frames = (dict(zip(tensors, frame, strict=True)) for frame in zip(*tensors.values(), strict=True))
-        at_outputs = output_error([quantised.model_outputs(frame) for frame in frames], self.reference)
-        return max([at_outputs, *(relative_error(tensors[name], self._expected[name]) for name in self._watched)])
+        return output_error([self.graph.model_outputs(frame) for frame in frames], self.reference)
+
+    def error(self, quantised: Graph) -> float:
+        integers = self._outputs(quantised, quantised_trace)
+        tensors = {name: quantised.grids[name].dequantise(values) for name, values in integers.items()}
+        before_tail = (relative_error(tensors[name], self._expected[name]) for name in self._watched)
+        return max([self._at_outputs(tensors), *before_tail])
+
+    def own_noise(self) -> float:
+        """How far a model that came quantised is from itself without its rounding.
+
+        One tie that rounds the other way changes all the rounding after it, so no two runtimes agree much better.
+        """
+        rounds = any(node.output in self.graph.grids for node in self.graph.nodes)
+        return self._at_outputs(self._outputs(self.graph, float_trace)) if rounds else 0.0
 
     def layer_errors(self, quantised: Graph) -> dict[str, float]:
         """Each tensor's error, with all that came before it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,8 +10,9 @@ import numpy as np
 
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
+from zynnia.quantiser.feedback import measure_moments
 from zynnia.quantiser.grids import choose_grids, families, is_plain
-from zynnia.quantiser.integers import quantise_node
+from zynnia.quantiser.integers import Weighing, quantise_node
 from zynnia.quantiser.ranges import choose_ranges
 from zynnia.quantiser.statistics import measure
 from zynnia.quantiser.streams import stream_gains, with_gains
@@ -41,12 +42,15 @@ def normalise_pictures(graph: Graph) -> Graph:
 
 
 class Calibrated:
-    def __init__(self, graph: Graph, samples: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, graph: Graph, samples: Mapping[str, np.ndarray], thorough: bool = False) -> None:
+        """`thorough` takes a second pass over the samples, to round weights better."""
         graph = normalise_pictures(graph)
         statistics = measure(graph, samples)
         gains = stream_gains(graph, choose_ranges(graph, statistics, ()))
         self.graph, self.samples, self.families = with_gains(graph, gains), samples, families(graph)
         self.statistics = {name: seen.times(gains.get(name, 1.0)) for name, seen in statistics.items()}
+        self.moments = measure_moments(self.graph, samples) if thorough else {}
+        self._convs: dict[Hashable, Node] = {}  # most are the same from one widening to the next
 
     def quantised(self, wide: Collection[Rounding] = (), widest_stated: int = 8) -> Graph:
         """With 16 bits for `wide`, and up to `widest_stated` for weights that the model gives as integers."""
@@ -57,6 +61,13 @@ class Calibrated:
         result, nodes = replace(graph, shapes=dict(graph.shapes), grids=grids), []
         for node in graph.nodes:
             fine, mean = Rounding(node.output, weights=True) in wide, self.statistics[node.inputs[0]].mean
-            for part in as_gated(result, node) if fine else [node]:
-                nodes.append(quantise_node(part, grids, mean, 16 if fine else 8, widest_stated if stated else 0))
+            weighing = Weighing(mean, 16 if fine else 8, widest_stated * bool(stated), self.moments.get(node.output))
+            if not isinstance(node.op, ops.Conv):
+                nodes += [quantise_node(part, grids, weighing) for part in (as_gated(result, node) if fine else [node])]
+                continue
+            ends = (grids[name] for name in (*node.inputs, node.output))
+            key = (node, fine, widest_stated, *((grid.scale.tobytes(), grid.zero.tobytes()) for grid in ends))
+            if key not in self._convs:
+                self._convs[key] = quantise_node(node, grids, weighing)
+            nodes.append(self._convs[key])
         return replace(result, nodes=nodes)

@@ -20,7 +20,7 @@ BATCH_VALUES = 1 << 22  # in a batch's largest tensor
 
 def activate(values: Tensor, activation: Activation | None) -> Tensor:
     if activation and activation.slopes is not None:
-        slopes = torch.tensor(activation.slopes, dtype=values.dtype)
+        slopes = values.new_tensor(activation.slopes)
         values = functional.prelu(values, slopes)
     return values.clamp(activation.low, activation.high) if activation else values
 
@@ -33,13 +33,10 @@ def run_op(op: ops.Op, inputs: list[Tensor], size: ops.Pair) -> Tensor:
             padded = movement.pad_for(x, op.window, size)
             return functional.conv2d(padded, weight, bias, op.window.stride, 0, op.window.dilation, op.groups)
         case ops.AvgPool():
-            padded, counts = (
-                movement.pad_for(x, op.window, size),
-                np.outer(op.counts(0, size[0]), op.counts(1, size[1])),
+            totals = functional.avg_pool2d(
+                movement.pad_for(x, op.window, size), op.window.kernel, op.window.stride, divisor_override=1
             )
-            return functional.avg_pool2d(padded, op.window.kernel, op.window.stride, divisor_override=1) / torch.tensor(
-                counts
-            )
+            return totals / x.new_tensor(np.outer(op.counts(0, size[0]), op.counts(1, size[1])))
         case ops.Resize(bilinear=True):
             for axis, shape in enumerate([(-1, 1), (-1,)]):
                 at = movement.positions(op, axis, size[axis])

@@ -19,7 +19,7 @@ from zynnia.quantiser.ranges import Range
 # How far a channel's scale follows its own range. Dense weights pay for it in precision.
 EQUALISING = {"dense": 0.7, "depthwise": 1.0}
 NARROWEST = 2.0**-8  # a channel's range over its tensor's; below this it counts as dead
-OUTPUT_SLACK = 4.0  # an output's channel gets its own scale once the tensor's is this many times too coarse
+OUTPUT_SLACK = 2.0  # an output's channel gets its own scale once the tensor's is this many times too coarse
 NARROWEST_OUTPUT = 2.0**-16
 
 Family = frozenset[str]

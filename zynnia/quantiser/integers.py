@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zynnia.hardware.numbers import BLEND_FRACTION_BITS, SUM_BITS
+from zynnia.hardware.numbers import BLEND_FRACTION_BITS, HEADROOM_BITS, SUM_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Activation, Grid, Node
 from zynnia.ir.scaling import Scaling, pooling_unit, scaling_for
+from zynnia.quantiser.feedback import Moments, feedback_factors, round_with_feedback
 from zynnia.quantiser.tables import tabulate
 
 # The largest 16-bit weight whose two digits are both signed bytes.
 WEIGHT_LIMITS = {8: 127, 16: 127 * 256 + 127}
+LARGEST_NUDGE = 16  # bits; the room kept in a sum takes this much
 ADD_WEIGHT = 1 << 21
 
 
@@ -48,35 +50,42 @@ def stated_steps(magnitudes: np.ndarray) -> np.ndarray | None:
     return None
 
 
-def quantise_conv(
-    op: ops.Conv, source: Grid, mean: np.ndarray, result: Grid, bits: int, widest_stated: int = 0
-) -> tuple[ops.Conv, np.ndarray]:
-    """The integer operator, and the real value of one unit of each output's sum.
+@dataclass(frozen=True)
+class Weighing:
+    """How to round a convolution's weights."""
 
-    Weights that the model gives as integers stay exact, if they fit in `widest_stated` bits.
-    """
+    mean: np.ndarray  # of each input channel
+    bits: int = 8
+    widest_stated: int = 0  # weights that the model gives as integers stay exact, if they fit in this many bits
+    moments: Moments | None = None
+
+
+def quantise_conv(op: ops.Conv, source: Grid, result: Grid, weighing: Weighing) -> tuple[ops.Conv, np.ndarray]:
+    """The integer operator, and the real value of one unit of each output's sum."""
+    bits, widest_stated, moments = weighing.bits, weighing.widest_stated, weighing.moments
     weight = op.weight * per_input(op, source.scale)[..., None, None]
     magnitudes = np.abs(weight).reshape(len(weight), -1)
     steps: np.ndarray | int = WEIGHT_LIMITS[bits]
     if widest_stated and bits == 8 and (stated := stated_steps(magnitudes)) is not None:
         fits = (stated <= 127) | ((stated == 128) & (weight.max((1, 2, 3)) < magnitudes.max(1)))
-        bits = 8 if fits.all() else widest_stated
+        bits, moments = 8 if fits.all() else widest_stated, None
         steps = np.where(fits | (bits == 16), stated, steps)
     # No sum can wrap, whatever the input. This is also what saves the bias of a dead channel.
     swing = 2.0**source.bits + np.abs(source.zero).max()
     worst = np.abs(op.bias) + magnitudes.sum(1) * swing
-    room = 2.0 ** (SUM_BITS - 1) - 1.5 * swing * magnitudes.shape[1]
+    room = 2.0 ** (SUM_BITS - 1) - 4 * swing * magnitudes.shape[1] - 2.0**LARGEST_NUDGE
     unit = np.maximum.reduce([magnitudes.max(1) / steps, worst / room, result.scale * 2.0**-30])
     integers = np.rint(weight / unit[:, None, None, None])
+    if moments and bits == 8:
+        factors = feedback_factors(moments, source.scale)
+        integers = round_with_feedback(weight / unit[:, None, None, None], op.groups, factors, WEIGHT_LIMITS[8])
     # Rounding the weights moves the mean output by a known amount, which the bias takes back.
-    drift = (integers.sum((2, 3)) - weight.sum((2, 3)) / unit[:, None]) * per_input(op, mean / source.scale)
+    drift = (integers.sum((2, 3)) - weight.sum((2, 3)) / unit[:, None]) * per_input(op, weighing.mean / source.scale)
     bias = op.bias / unit - (integers.sum((2, 3)) * per_input(op, source.zero) + drift).sum(1)
     return replace(op, weight=integers.astype(f"int{bits}"), bias=np.rint(bias).astype(np.int64)), unit
 
 
-def quantise_node(
-    node: Node, grids: Mapping[str, Grid], mean: np.ndarray, weight_bits: int, widest_stated: int
-) -> Node:
+def quantise_node(node: Node, grids: Mapping[str, Grid], weighing: Weighing) -> Node:
     op, result, sources = node.op, grids[node.output], [grids[name] for name in node.inputs]
     steps = [grid.scale[0] * 2.0 ** (grid.bits - 16) for grid in sources]  # of the vector unit's operands
     unit: np.ndarray | float
@@ -90,7 +99,10 @@ def quantise_node(
                 scaling=scaling_for(2.0 ** (result.bits - 24), result.bits, 0),
             )
         case ops.Conv():
-            op, unit = quantise_conv(op, sources[0], mean, result, weight_bits, widest_stated)
+            op, unit = quantise_conv(op, sources[0], result, weighing)
+            # The output stage's shift rounds down, by half its step on average.
+            shift = output_scaling(unit, result, node.activation).shift.astype(np.int64)
+            op = replace(op, bias=op.bias + (1 << (shift - HEADROOM_BITS).clip(0, LARGEST_NUDGE) >> 1))
         case ops.Add():
             real = np.multiply(op.weights, steps)
             unit = np.abs(real).max() / ADD_WEIGHT

@@ -21,6 +21,9 @@ Precision = Literal["auto", 8, 16]
 
 ARRAY = DEVICES["xc7z020"]  # costs are only compared with one another, so one device serves
 AIM = 0.85  # of the limit, so that a widening that is a little too hopeful still passes
+COMFORT = 0.6  # of the limit; above this, a network that passes still gets the widenings that are bargains
+BARGAIN = 0.05  # of the network's cycles, for all of those together
+OWN_NOISES = 1.5  # two roundings of one model differ by up to the square root of two
 MOST_TRIES = 6
 FEWEST_STEPS = 16  # that 8 bits must leave each channel of an output
 
@@ -94,18 +97,24 @@ def quantise(
         return quantised, None
     if precision == "auto" and (wide := coarse_outputs(calibrated, quantised)):
         quantised = calibrated.quantised(wide, stated)
-    if (error := check.error(quantised)) <= limit:
+    error, limit = check.error(quantised), max(limit, OWN_NOISES * check.own_noise())
+    if error <= limit * (COMFORT if precision == "auto" else 1):
         return quantised, error
 
     shares = error_shares(calibrated, quantised if precision != 16 else calibrated.quantised())
     queue = sorted((item for item in shares if item in costs), key=lambda item: -shares[item] / costs[item])
+    budget = BARGAIN * sum(rough_cycles(calibrated.graph, node) for node in calibrated.graph.nodes)
+    bargains = int((np.cumsum([costs[item] for item in queue]) <= budget).sum())
     for tries in range(MOST_TRIES + 1) if precision == "auto" else ():
         left = np.cumsum([shares[item] for item in queue[::-1]])[::-1]  # if all before each were widened
-        count = int((left > left[:1] * (AIM * limit / error) ** 2).sum())
-        last = tries == MOST_TRIES or not 0 < count < len(queue)
-        wide, queue = set(costs) if last else wide | set(queue[:count]), queue[count:]
-        if (error := check.error(quantised := calibrated.quantised(wide, stated))) <= limit:
-            return quantised, error
-        if last:
+        needed = int((left > left[:1] * (AIM * limit / error) ** 2).sum()) if error > limit else 0
+        count, bargains = max(needed, bargains), 0
+        last = error > limit and (tries == MOST_TRIES or not 0 < count < len(queue))
+        if not count and not last:
             break
-    raise AccuracyError(refusal(calibrated.graph, shares, error, limit, precision))
+        wide, queue = set(costs) if last else wide | set(queue[:count]), queue[count:]
+        if (error := check.error(quantised := calibrated.quantised(wide, stated))) <= limit or last:
+            break
+    if error > limit:
+        raise AccuracyError(refusal(calibrated.graph, shares, error, limit, precision))
+    return quantised, error

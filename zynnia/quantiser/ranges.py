@@ -20,6 +20,7 @@ WIDE_ROOM = 1.0
 TABLE_ROOM = 0.25  # a table has 256 segments however many bits its input has
 DEVIATIONS = 3.0  # of the samples' peaks, above their mean
 PEAK_LIMITS = (0.7, 1.1)  # how far that may be from the highest peak seen
+LEAK_REACH = {8: 256, 16: 4}  # half of how many times its range a sum may be
 PROBES = 4097
 FLAT = 2.0**-13  # of a function's own range
 BOUNDED = 8.0
@@ -64,6 +65,14 @@ def exposed_tensors(graph: Graph) -> set[str]:
     return exposed
 
 
+def leak_floor(node: Node, seen: Statistics, wide: bool) -> np.ndarray | float:
+    """The output stage saturates a sum before it applies a small slope, so the range must not be far narrower."""
+    if node.activation is None or (slopes := node.activation.slopes) is None:
+        return 0.0
+    deepest = np.divide(-seen.lows.min(0), slopes, out=np.zeros(len(slopes)), where=slopes > 0)
+    return deepest / LEAK_REACH[16 if wide else 8]
+
+
 def within_reach(span: Range, node: Node, source: Range, exposed: bool) -> Range:
     """No more than the node can give. A final sigmoid or its like gets all of that."""
     lowest, highest = (node.activation.low, node.activation.high) if node.activation else (-np.inf, np.inf)
@@ -95,6 +104,7 @@ def choose_ranges(graph: Graph, statistics: Mapping[str, Statistics], wide: Coll
             low, high = (edge * (1 + (TABLE_ROOM if tables else WIDE_ROOM)) for edge in (low, high))
         ranges[name] = (low, high)
         if node := makers.get(name):
+            ranges[name] = (low, np.maximum(high, leak_floor(node, seen, name in wide)))
             ranges[name] = within_reach(ranges[name], node, ranges[node.inputs[0]], name in exposed)
         if node and len(tables) == len(readers[name]) and name not in outputs:
             ranges[name] = trim_flat_ends(ranges[name], tables)

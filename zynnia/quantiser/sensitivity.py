@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from zynnia.ir import ops
-from zynnia.ir.graph import Graph
+from zynnia.ir.graph import Graph, Node
 from zynnia.quantiser import float_model
 from zynnia.quantiser.accuracy import spread
 from zynnia.quantiser.calibrated import Calibrated, Rounding
-from zynnia.quantiser.integers import per_input
+from zynnia.quantiser.feedback import feedback_factors
+from zynnia.quantiser.integers import WEIGHT_LIMITS, per_input
 from zynnia.quantiser.tables import interpolation_noise
 
 SAMPLES = 8
@@ -42,12 +43,15 @@ def channel_gains(calibrated: Calibrated) -> dict[str, np.ndarray]:
     return gains
 
 
-def weight_noise(calibrated: Calibrated, quantised: Graph, op: ops.Conv, source: str) -> np.ndarray:
+def weight_noise(calibrated: Calibrated, quantised: Graph, node: Node, op: ops.Conv) -> np.ndarray:
     """The variance that rounding its weights to 8 bits adds to each output."""
-    steps = per_input(op, quantised.grids[source].scale)
-    unit = (np.abs(op.weight).max((2, 3)) * steps).max(1, keepdims=True) / 127
-    variance = per_input(op, calibrated.statistics[source].variance)
-    return ((unit / steps) ** 2 / 12 * variance).sum(1) * op.weight[0, 0].size
+    steps = quantised.grids[node.inputs[0]].scale
+    unit = (np.abs(op.weight).max((2, 3)) * per_input(op, steps)).max(1) / WEIGHT_LIMITS[8]
+    variance = calibrated.statistics[node.inputs[0]].variance / steps**2
+    if moments := calibrated.moments.get(node.output):  # only what the other inputs do not foretell is left
+        fresh = feedback_factors(moments, steps).diagonal(dim1=1, dim2=2).numpy() ** -2
+        variance = np.minimum(variance, fresh.reshape(len(steps), -1).mean(1))
+    return unit**2 / 12 * per_input(op, variance).sum(1) * op.weight[0, 0].size
 
 
 @torch.enable_grad()
@@ -60,7 +64,7 @@ def error_shares(calibrated: Calibrated, quantised: Graph) -> dict[Rounding, flo
         if grid.bits == 8 and name not in calibrated.graph.grids and not (node and ops.only_moves(node.op)):
             shares[Rounding(min(calibrated.families[name]))] += gain @ grid.scale**2 / 12
         if node and isinstance(node.op, ops.Conv):
-            shares[Rounding(name, weights=True)] = gain @ weight_noise(calibrated, quantised, node.op, node.inputs[0])
+            shares[Rounding(name, weights=True)] = gain @ weight_noise(calibrated, quantised, node, node.op)
         if node and isinstance(node.op, ops.Function):
             seen, source = calibrated.statistics[node.inputs[0]], quantised.grids[node.inputs[0]]
             shares[Rounding(name, weights=True)] = gain @ interpolation_noise(node.op, source, seen.mean, seen.variance)

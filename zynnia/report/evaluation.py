@@ -48,6 +48,8 @@ def true_classes(folder: Path, files: Sequence[Path], labels: Sequence[str], cla
 
 def float_runner(model: Path, network: Network) -> Callable[[np.ndarray], Outputs]:
     proto, (port,), wanted = source.read_onnx(model), network.graph.inputs, network.graph.output_names
+    if [len(source.declared_shape(value)) for value in source.model_inputs(proto)] == [len(port.shape) - 1]:
+        proto = source.with_batch_axis(proto)
     inputs, made = source.model_inputs(proto), {name for node in proto.graph.node for name in node.output}
     if (
         len(inputs) != 1
