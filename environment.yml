@@ -9,6 +9,8 @@ dependencies:
   - yosys=0.69
   - cxx-compiler=2.0.0
   - make=4.4
+  - dtc=1.7.2
+  - tk=8.6
   - zlib=1.3
   - pytorch-cpu=2.13.0
   - torchvision=0.28.0=cpu*

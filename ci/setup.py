@@ -43,6 +43,7 @@ def main() -> None:
     run(micromamba(), verb, "--yes", "--quiet", "--prefix", ENVIRONMENT, "--file", "environment.yml")
     pip = [ENVIRONMENT / "bin" / "python", "-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
     run(*pip, "--group", "dev", "--editable", ".[train]")
+    run(*pip, "--no-deps", "--group", "tcl-lint")
 
 
 if __name__ == "__main__":
