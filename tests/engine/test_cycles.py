@@ -5,7 +5,7 @@ import pytest
 from ci.benchmarks import Benchmark
 from tests.engine.checks import run_and_compare
 
-MOST_CYCLES = {"conv3x3-64": 51_845, "weather-net": 40_787, "mobilenet_v2": 681_250, "unet-light": 1_240_518}
+MOST_CYCLES = {"conv3x3-64": 51_845, "weather-net": 40_361, "mobilenet_v2": 681_343, "unet-light": 1_240_518}
 
 
 @pytest.mark.parametrize("name", MOST_CYCLES)

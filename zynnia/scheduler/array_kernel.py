@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from zynnia.hardware.devices import LANES, Device
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
 from zynnia.scheduler.balance import is_depthwise
-from zynnia.scheduler.batches import batch_sizes, stacked_rows
+from zynnia.scheduler.batches import batch_sizes, full_batch, stacked_rows, wrap_waste
 from zynnia.scheduler.constants import Constants
 from zynnia.scheduler.footprints import unclipped
 from zynnia.scheduler.kernel import Kernel, bytes_of
@@ -33,7 +34,14 @@ class Chunk:
 
     first: int
     groups: list[Group]
-    rows: np.ndarray
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.concatenate([group.rows for group in self.groups])
+
+    def within(self, numbers: range) -> Chunk:
+        start, stop = max(numbers.start - self.first, 0), max(numbers.stop - self.first, 0)
+        return Chunk(self.first + start, self.groups[start:stop])
 
     @property
     def plane_step(self) -> int:
@@ -52,6 +60,7 @@ class ArrayKernel(Kernel):
         assert isinstance(layer.op, ops.Conv) and layer.scaling
         self.op, self.scaling = layer.op, layer.scaling
         self.diagonal, self.stacked, wide = is_depthwise(self.op), stacked_rows(self.op, device), self.src_bytes[0] == 2
+        self.by_plane = self.diagonal
         self.group_planes = 1 if self.diagonal else device.outputs // LANES
         if self.diagonal:
             groups = pack_diagonals(self.op, self.scaling, device.outputs, wide, self.stacked)
@@ -79,27 +88,26 @@ class ArrayKernel(Kernel):
             else:
                 runs.append([group])
         firsts = np.cumsum([0] + [len(run) for run in runs]).tolist()
-        return [
-            Chunk(first, run, np.concatenate([g.rows for g in run])) for first, run in zip(firsts, runs, strict=False)
-        ]
+        return [Chunk(first, run) for first, run in zip(firsts, runs, strict=False)]
 
     def _group_cycles(self, steps: int, height: float, width: float) -> float:
-        banks, pixels = (
-            self.device.banks,
-            math.ceil(height / self.stacked) * width if self.stacked > 1 else height * width,
-        )
-        batch = min(self.device.pixels, banks // math.gcd(banks, self.op.window.stride[1]))
+        pixels = math.ceil(height / self.stacked) * width if self.stacked > 1 else height * width
+        batch = full_batch(self.op.window.stride[1], self.device)
         return max(math.ceil(pixels / batch) * steps, pixels * self.dst_bytes) + 1
 
     def cycles(self, height: float, width: float) -> float:
         return sum(count * self._group_cycles(steps, height, width) for steps, count in self.step_counts.items())
 
     def emit(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
-        self.emit_window(constants, sources[0], dst, rect, self.op.window, planes.start)
+        self.emit_window(constants, sources[0], dst, planes, rect, self.op.window)
 
-    def cut_near(self, plane: float) -> int:
-        return min(
-            [*(chunk.first * self.group_planes for chunk in self.chunks), self.planes], key=lambda cut: abs(cut - plane)
+    def wrap_waste(self, width: int, pitch: int) -> float:
+        stride_y, stride_x = self.op.window.stride
+        drain_bound = max(self.step_counts) < self.device.pixels
+        return (
+            1.0
+            if drain_bound
+            else wrap_waste(width, stride_x, pitch * stride_y * self.stacked % self.device.banks, self.device)
         )
 
     def bands(self, steps: int, rect: Rect) -> list[range]:
@@ -112,22 +120,25 @@ class ArrayKernel(Kernel):
         return [range(start, min(start + starts.step, rect[0].stop)) for start in starts]
 
     def emit_window(
-        self, constants: Constants, src: View, dst: View, rect: Rect, window: ops.Window, first: int = 0
+        self, constants: Constants, src: View, dst: View, planes: range, rect: Rect, window: ops.Window
     ) -> None:
         """The window differs from the layer's own when the source holds only the taps of a dilated kernel."""
         bands = self.bands(max(self.step_counts), rect)
         limits, table = self.limits(constants, self.scaling)
+        chunks = (
+            [part for chunk in self.chunks if (part := chunk.within(planes)).groups] if self.by_plane else self.chunks
+        )
         # Band by band lets a neighbouring layer follow, but only if the weights stay on chip meanwhile.
         rounds = [[band] for band in bands] if self.weight_rows <= self.device.weight_rows // 2 else [bands]
         for some_bands in rounds:
-            for chunk in (chunk for chunk in self.chunks if chunk.first * self.group_planes >= first):
-                key = (self.layer.output, chunk.first)
+            for chunk in chunks:
+                key = (self.layer.output, chunk.first, len(chunk.groups))
                 weights = constants.fetch(constants.weights, self.layer.name, key, chunk.rows)
                 for rows in some_bands:
-                    task, read, planes = self._task(chunk, weights[0].start, src, dst, (rows, rect[1]), window)
+                    task, read, made = self._task(chunk, weights[0].start, src, dst, (rows, rect[1]), window)
                     task.fields["limits"] = limits
                     reads = [*weights, *table, src.box(bytes_of(chunk.input_planes, self.src_bytes[0]), read)]
-                    constants.tasks.add(task, reads, [dst.box(bytes_of(planes, self.dst_bytes), (rows, rect[1]))])
+                    constants.tasks.add(task, reads, [dst.box(bytes_of(made, self.dst_bytes), (rows, rect[1]))])
 
     def _task(
         self, chunk: Chunk, weights: int, src: View, dst: View, rect: Rect, window: ops.Window

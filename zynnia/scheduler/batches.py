@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
@@ -31,6 +32,20 @@ def batch_sizes(height: int, width: int, stride: int, row_step: int, device: Dev
             used, count = used | bank, count + 1
     sizes[count] += 1
     return sizes
+
+
+def full_batch(stride: int, device: Device) -> int:
+    """Along a row, an even stride reaches only some of the banks."""
+    return min(device.pixels, device.banks // math.gcd(device.banks, stride))
+
+
+@cache
+def wrap_waste(width: int, stride: int, row_step: int, device: Device) -> float:
+    """Batches, over those that there would be if none ended early at the end of a row."""
+    if width > WIDEST_TUNED:
+        return 1.0
+    batches = sum(batch_sizes(TRIAL_ROWS, width, stride, row_step, device).values())
+    return batches / math.ceil(TRIAL_ROWS * width / full_batch(stride, device))
 
 
 def stacked_rows(op: ops.Conv, device: Device) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -81,13 +81,15 @@ class Constants:
                 self.tasks.add(transfer_task(Unit.LOAD0, layer, fields), [], boxes)
         return ring.boxes(ring.placed[key], length)
 
-    def fetch_table(self, owner: TableOwner, layer: str, entries: np.ndarray) -> tuple[int, Box]:
-        """Loads a table unless it is still there. Gives its number, and what its users must read.
+    def fetch_table(self, owner: TableOwner, layer: str, tables: Sequence[np.ndarray]) -> tuple[int, Box]:
+        """Gives the first table's number, and what its users must read. The others are wanted next.
 
-        Loading takes a port from those users, so an owner's tables count as one word.
+        Loading takes a port from those users, so an owner's tables count as one word, and one pause
+        had better serve for several.
         """
-        ring, key, box = self.tables[owner], entries.tobytes(), Box(Space.TABLES, owner, (1,))
-        if not ring.holds(key):
+        ring, wanted, box = self.tables[owner], tables[0].tobytes(), Box(Space.TABLES, owner, (1,))
+        for entries in () if ring.holds(wanted) else {table.tobytes(): table for table in tables}.values():
+            key = entries.tobytes()
             ring.allocate(key, 1)
             (held,) = self.fetch(self.others, layer, key, entries)
             fields = {
@@ -99,4 +101,4 @@ class Constants:
                 "last_x": TABLE_SEGMENTS - 1,
             }
             self.tasks.add(Task(Unit.VECTOR, layer, fields, TABLE_CYCLES, pinned=True), [held], [box])
-        return ring.placed[key] % ring.size, box
+        return ring.placed[wanted] % ring.size, box

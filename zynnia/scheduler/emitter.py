@@ -106,18 +106,17 @@ class Emitter:
         address = plan.room.start + (len(plan.room) // 2 if plan.doubled and self.turn else 0)
         views, window = dict(self.resident), None
         for buffer in segment.buffers:
-            store = buffer.store
-            held = rect(plan.rows.held[store], plan.columns.held[store])
-            if buffer.loaded and (plan.rows.tap_length or plan.columns.tap_length):
-                views[store], window = self._load_taps(
-                    plan, buffer, address, held, rect(plan.rows.layers[0], plan.columns.layers[0])
-                )
+            store, held = buffer.store, rect(plan.rows.held[buffer.store], plan.columns.held[buffer.store])
+            part = replace(
+                buffer, planes=sliced(buffer, buffer.planes), loaded=[sliced(buffer, some) for some in buffer.loaded]
+            )
+            if part.loaded and (plan.rows.tap_length or plan.columns.tap_length):
+                outputs = rect(plan.rows.layers[0], plan.columns.layers[0])
+                views[store], window = self._load_taps(plan, part, address, held, outputs)
             else:
-                views[store] = tile_view(
-                    store, address, sliced(buffer, buffer.planes).start, held, plan.columns.held_most[store]
-                )
-                for some in buffer.loaded:
-                    self._move(Unit.LOAD0, first, store, sliced(buffer, some), held, views[store])
+                views[store] = tile_view(store, address, part.planes.start, held, plan.columns.held_most[store])
+                for some in part.loaded:
+                    self._move(Unit.LOAD0, first, store, some, held, views[store])
             address += segment.buffer_words(buffer, plan.rows, plan.columns, plan.slices)
 
         def view_of(tensor: str) -> View:
@@ -126,15 +125,14 @@ class Emitter:
 
         for kernel, rows, columns in zip(segment.kernels, plan.rows.layers, plan.columns.layers, strict=True):
             sources, dst = [view_of(name) for name in kernel.layer.inputs], view_of(kernel.layer.output)
+            outputs, some = rect(rows, columns), planes or range(kernel.planes)
             if window and isinstance(kernel, ArrayKernel):
-                kernel.emit_window(self.constants, sources[0], dst, rect(rows, columns), window)
-            elif kernel.stand_in and plan.lent and planes is None:
-                cut = kernel.stand_in.cut_near(kernel.planes * (1 - plan.lent))
-                kernel.emit(self.constants, sources, dst, range(cut), rect(rows, columns))
-                if cut < kernel.planes:
-                    kernel.stand_in.emit(self.constants, sources, dst, range(cut, kernel.planes), rect(rows, columns))
-            else:
-                kernel.emit(self.constants, sources, dst, planes or range(kernel.planes), rect(rows, columns))
+                kernel.emit_window(self.constants, sources[0], dst, some, outputs, window)
+                continue
+            kept = round(len(some) * (1 - plan.lent)) if kernel.stand_in else len(some)
+            kernel.emit(self.constants, sources, dst, some[:kept], outputs)
+            if kernel.stand_in and some[kept:]:
+                kernel.stand_in.emit(self.constants, sources, dst, some[kept:], outputs)
 
         for layer in segment.layers:
             home = homes[layer.output]

@@ -24,6 +24,7 @@ class Kernel(ABC):
     by_plane = False  # an output plane needs only the same plane of its inputs
     weight_rows = 0
     stand_in: Kernel | None = None  # on the array, to take the last planes when the vector unit is behind
+    next_tables: tuple[bytes, ...] = ()  # of the layers that follow on the same unit
     hands_over = False  # on either side of a step from the vector unit to a dense layer
 
     def __init__(self, graph: Graph, layer: Node, device: Device) -> None:
@@ -32,9 +33,9 @@ class Kernel(ABC):
         self.src_bytes = [graph.grids[name].bits // 8 for name in layer.inputs]
         self.dst_bytes = graph.grids[layer.output].bits // 8
 
-    def cut_near(self, plane: float) -> int:
-        """The nearest plane at which a command can start."""
-        return round(plane)
+    def wrap_waste(self, width: int, pitch: int) -> float:
+        """How much longer it takes than `cycles` says, on rows of this width whose source has this pitch."""
+        return 1.0
 
     def gains_from_bands(self) -> bool:
         """Whether working in bands adds little to its time."""
@@ -54,7 +55,7 @@ class Kernel(ABC):
         if not isinstance(scaling, MappedScaling):
             return LIMITS.pack(**fields), []
         owner = TableOwner.ARRAY_OUTPUT if self.on_array else TableOwner.VECTOR_OUTPUT
-        entries = np.frombuffer(scaling.entries, np.uint8).astype(np.uint64)
+        entries = [np.frombuffer(table, np.uint8).astype(np.uint64) for table in (scaling.entries, *self.next_tables)]
         number, table = constants.fetch_table(owner, self.layer.name, entries)
         return LIMITS.pack(**fields, mapped=1, table_number=number), [table]
 

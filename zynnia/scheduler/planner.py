@@ -48,7 +48,8 @@ def estimate(
     array = vector = movable = if_moved = 0.0
     for kernel, height, width in zip(segment.kernels, rows.layer_mean, columns.layer_mean, strict=True):
         if kernel.on_array:
-            array += kernel.cycles(height, width) + TASK_CYCLES
+            pitch = segment.source_pitch(kernel.layer, columns)
+            array += kernel.cycles(height, width) * kernel.wrap_waste(math.ceil(width), pitch) + TASK_CYCLES
         else:
             vector += kernel.cycles(height, width) + TASK_CYCLES * slices
         if kernel.stand_in and kernel.planes > 1:

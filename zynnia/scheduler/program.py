@@ -11,7 +11,15 @@ from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node, Port
 from zynnia.scheduler import vector_kernels
 from zynnia.scheduler.array_kernel import ArrayKernel
-from zynnia.scheduler.balance import CentreTap, PartialAvgPool, balance, fits_conv3x3, fits_max3x3, is_depthwise
+from zynnia.scheduler.balance import (
+    CentreTap,
+    MappedScaling,
+    PartialAvgPool,
+    balance,
+    fits_conv3x3,
+    fits_max3x3,
+    is_depthwise,
+)
 from zynnia.scheduler.constants import CONSTANT_WORDS
 from zynnia.scheduler.kernel import Kernel
 from zynnia.scheduler.lower import lower
@@ -20,6 +28,7 @@ from zynnia.scheduler.search import search
 from zynnia.scheduler.storage import Storage
 from zynnia.scheduler.timeline import Slot
 
+TABLES_AHEAD = 3
 KERNELS: dict[type, type[Kernel]] = {
     ops.Conv: ArrayKernel,
     ops.MaxPool: vector_kernels.PoolKernel,
@@ -63,6 +72,10 @@ def make_kernels(storage: Storage, device: Device) -> list[Kernel]:
             for maker in (kernels[number] for number in storage.makers[kernel.layer.inputs[0]]):
                 if not maker.on_array and maker.gains_from_bands():
                     maker.hands_over = kernel.hands_over = True
+    following: tuple[bytes, ...] = ()
+    for kernel in reversed(kernels):
+        if kernel.on_array and isinstance(kernel.layer.scaling, MappedScaling):
+            kernel.next_tables, following = following, (kernel.layer.scaling.entries, *following)[:TABLES_AHEAD]
     return kernels
 
 

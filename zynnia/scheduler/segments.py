@@ -10,6 +10,7 @@ import numpy as np
 
 from zynnia.hardware.devices import WORD_BYTES
 from zynnia.ir import ops
+from zynnia.ir.graph import Node
 from zynnia.scheduler.footprints import input_spans
 from zynnia.scheduler.kernel import Kernel
 from zynnia.scheduler.storage import Storage, Store
@@ -51,7 +52,7 @@ def runs(planes: Collection[int]) -> list[range]:
 
 class Segment:
     def __init__(self, storage: Storage, kernels: list[Kernel], numbers: range, resident: Collection[Store]) -> None:
-        self.storage, self.numbers = storage, numbers
+        self.storage, self.numbers, self.resident = storage, numbers, resident
         self.kernels = kernels[numbers.start : numbers.stop]
         self.layers = [kernel.layer for kernel in self.kernels]
         self.size = storage.graph.shapes[self.layers[-1].output][1:]
@@ -83,8 +84,12 @@ class Segment:
             == len([name for name in {*self.layers[0].inputs, self.layers[0].output} if self._buffered(name)])
         )
 
+    def source_pitch(self, layer: Node, columns: Axis) -> int:
+        store = self.storage.homes[layer.inputs[0]].store
+        return store.row_pitch(store.width if store in self.resident else columns.held_most[store])
+
     def _buffered(self, tensor: str) -> bool:
-        return any(buffer.store is self.storage.homes[tensor].store for buffer in self.buffers)
+        return self.storage.homes[tensor].store not in self.resident
 
     def axis(self, axis: int, length: int) -> Axis:
         """The axis in tiles of this many of the last layer's outputs."""

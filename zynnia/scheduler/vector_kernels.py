@@ -251,7 +251,7 @@ class TableKernel(ElementKernel):
         return super().cycles(height, width) + TABLE_CYCLES
 
     def command(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
-        _, table = constants.fetch_table(TableOwner.BLEND, self.layer.name, self.entries)
+        _, table = constants.fetch_table(TableOwner.BLEND, self.layer.name, [self.entries])
         operand, _, box = self.source(0, sources[0], planes, rect, weight=256)
         self.add(constants, {"mode": Mode.TABLE, "a": operand, "b": operand}, [box, table], dst, planes, rect)
 
