@@ -256,3 +256,16 @@ def test_outputs_keep_their_layout_whatever_the_rearranging(case):
 def test_an_input_whose_shape_suggests_the_wrong_layout(shape, scales, after):
     constants = {"s": np.float32(scales), "same": ints(0, 0, 0, 0), "w": weights(2, 9, 1, 1)}
     assert_runs_right(build(f"r = Resize(x, , s) {after} y = Conv(t, w)", shape, **constants))
+
+
+def test_minus_infinity_padded_before_a_max_pool():
+    nodes = "p = Pad(x, edges, fill) y = MaxPool<kernel_shape=[3,3], strides=[2,2]>(p)"
+    model = build(nodes, (1, 3, 6, 6), edges=ints(0, 0, 1, 0, 0, 0, 1, 1), fill=-np.inf)
+    assert_runs_right(model, -1 - np.abs(noise(8, 3, 6, 6)), **EXACT)
+
+
+def test_channel_attention_by_a_kernel_along_the_channels():
+    nodes = """g = GlobalAveragePool(x) r = Reshape(g, row) c = Conv<pads=[1,1]>(r, w, b) s = Sigmoid(c)
+               k = Reshape(s, column) y = Mul(x, k)"""
+    constants = {"row": ints(1, 1, -1), "column": ints(1, -1, 1, 1), "w": weights(1, 1, 3) * 4, "b": noise(1)}
+    assert host_nodes(assert_runs_right(build(nodes, (1, 20, 3, 3), **constants), **EXACT)) == []

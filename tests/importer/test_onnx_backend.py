@@ -39,7 +39,7 @@ LEFT_OUT = {
     "stacks of matrices, a transposed input, a bias for each row": (
         r"(?i:matmul_(3d|4d|bcast|1d))|gemm_(transposeA|all_attributes|high_rank_transpose|default_matrix_bias)"
     ),
-    "slopes that vary by pixel": r"prelu_",
+    "slopes that vary by pixel": r"prelu_example",
     "activation scales by channel or block": r"quantizelinear_(axis|blocked)",
     "the last of equal maxima": r"select_last_index",
     "outputs that do not depend on the input's values": r"^test_shape",

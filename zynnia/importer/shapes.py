@@ -10,6 +10,7 @@ import numpy as np
 from zynnia.hardware.numbers import BLEND_FRACTION_BITS
 from zynnia.importer.builder import ONE, Builder, Value, check_size, tensor_shape
 from zynnia.importer.call import Call, Importer, finite
+from zynnia.importer.elementwise import NO_BOUND
 from zynnia.importer.refusals import UnsupportedError
 from zynnia.importer.windows import LARGEST_PAD, pair
 from zynnia.ir import ops
@@ -47,7 +48,7 @@ def pad(builder: Builder, call: Call) -> Value:
     (channels, *before), (wanted, *size) = builder.graph.shapes[source], tensor_shape(shape)
     start, picks = pair(edges[0, 2:], 0), np.arange(wanted) - edges[0, 1:2].sum()
     source = builder.gather(source, picks.clip(0, channels - 1))
-    if mode == "edge":
+    if mode == "edge" or (fill < -NO_BOUND and wanted == channels):  # for a max pool, to which that is the same
         source = builder.crop(source, (-start[0], -start[1]), (1, 1), pair(size, 1))
         return builder.transposed(Value(source, shape), np.argsort(axes))
     fill = finite(np.full(wanted, fill))

@@ -7,18 +7,21 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import torch
 
 from zynnia.hardware.commands import DILATION_BITS, KERNEL_BITS, STRIDE_BITS
 from zynnia.hardware.devices import DEVICES, LANES
-from zynnia.importer.builder import Builder, Value
+from zynnia.importer.builder import Builder, Value, tensor_shape
 from zynnia.importer.call import Call, Importer
 from zynnia.importer.refusals import DamagedError, UnsupportedError
 from zynnia.ir import ops
 from zynnia.ir.ops import Pair, Window
+from zynnia.quantiser.float_model import run_op
 
 LARGEST_KERNEL = 1 << KERNEL_BITS
 LARGEST_PAD = 256
 WEIGHT_ROWS = min(device.weight_rows for device in DEVICES.values()) - 2  # a row is a tap of 8 inputs; two hold scales
+LONGEST_UNROLLED = 4096
 POOL_TAPS = 1024  # a larger window pools its rows first, so that it need not fit on chip
 
 
@@ -41,6 +44,10 @@ def explicit_pads(call: Call) -> tuple[Pair, Pair]:
     return pair(pads[: len(pads) // 2], 0), pair(pads[len(pads) // 2 :], 0)
 
 
+def auto_pad(call: Call) -> str:
+    return call.get("auto_pad", "") and call.require("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+
+
 def halves(totals: list[int], mode: str) -> tuple[Pair, Pair]:
     before = pair([(total + (mode != "SAME_UPPER")) // 2 for total in totals], 0)
     return before, (totals[0] - before[0], totals[1] - before[1])
@@ -50,7 +57,7 @@ def read_window(call: Call, kernel: Pair, size: Pair, ceil: bool = False) -> tup
     """The window, the padding at the far edges, and the output's size."""
     window = Window(kernel, pair(call.get("strides"), 1), pair(call.get("dilations"), 1))
     before, after = explicit_pads(call)
-    if (mode := call.require("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")).startswith("SAME"):
+    if (mode := auto_pad(call)).startswith("SAME"):
         last = [(size[axis] - 1) // window.stride[axis] * window.stride[axis] for axis in (0, 1)]
         before, after = halves([max(0, last[axis] + window.reach(axis) - size[axis]) for axis in (0, 1)], mode)
     outputs = []
@@ -94,8 +101,8 @@ def add_conv(builder: Builder, op: ops.Conv, source: str, size: Pair) -> str:
 def add_up(builder: Builder, parts: list[str]) -> str:
     if len(parts) == 1:
         return parts[0]
-    halves = add_up(builder, parts[::2]), add_up(builder, parts[1::2])
-    return builder.add(ops.Add(), halves, builder.graph.shapes[parts[0]])
+    sums = add_up(builder, parts[::2]), add_up(builder, parts[1::2])
+    return builder.add(ops.Add(), sums, builder.graph.shapes[parts[0]])
 
 
 def conv_weights(call: Call) -> np.ndarray:
@@ -105,10 +112,22 @@ def conv_weights(call: Call) -> np.ndarray:
 
 
 def conv(builder: Builder, call: Call) -> Value:
-    source, weight = builder.tensor(call.value()), conv_weights(call)
-    window, _, size = read_window(call, weight.shape[2:], builder.graph.shapes[source][1:])
+    value, weight = call.value(), conv_weights(call)
+    shape = tensor_shape(value.shape)
+    window, _, size = read_window(call, weight.shape[2:], shape[1:])
     op = ops.Conv(weight, call.weights(2, np.zeros(len(weight))), window, call.get("group", 1))
-    return spatial(call.value(), add_conv(builder, op, source, size), builder)
+    vector = builder.graph.shapes[value.tensor][1:] == (1, 1)
+    if vector and shape[0] == len(weight) == 1 < math.prod(shape) <= LONGEST_UNROLLED:
+        return along_channels(builder, value, op, size)
+    return spatial(value, add_conv(builder, op, builder.tensor(value), size), builder)
+
+
+def along_channels(builder: Builder, value: Value, op: ops.Conv, size: Pair) -> Value:
+    """Channel attention slides a kernel along a vector, which the engine holds as channels: a banded matrix."""
+    impulses = torch.eye(math.prod(value.shape)).view(-1, *tensor_shape(value.shape))
+    matrix = run_op(replace(op, bias=0 * op.bias), [impulses], size).flatten(1).numpy()
+    result = whole_map_linear(builder, value, matrix, op.bias.repeat(math.prod(size)))
+    return Value(result, (1, 1, *size[4 - len(value.shape) :]))
 
 
 def conv_transpose(builder: Builder, call: Call) -> Value:
@@ -120,7 +139,7 @@ def conv_transpose(builder: Builder, call: Call) -> Value:
     full = [(size[axis] - 1) * stride[axis] + window.reach(axis) + extra[axis] for axis in (0, 1)]
     before, after = explicit_pads(call)
     mode, wanted = (
-        call.require("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"),
+        auto_pad(call),
         call.get("output_shape"),
     )
     if wanted or mode.startswith("SAME"):

@@ -28,9 +28,9 @@ def spread(values: np.ndarray) -> float:
 
 
 def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
-    """RMS error over spread, for frames along the first axis. For class numbers, the share that are wrong."""
+    """RMS error over spread, for frames along the first axis. A wrong class number counts as an error of 1."""
     if expected.dtype.kind == "b" or expected.dtype.name in ("int32", "int64"):
-        return float((actual != expected).mean())
+        return float((actual != expected).mean() ** 0.5)
     usable, size = np.isfinite(expected), 0.0
     if expected.min() >= 0 and expected.max() <= 1:
         size = max(float(np.linalg.norm(expected.astype(np.float64))), LEAST_SCORE * len(expected) ** 0.5)

@@ -16,7 +16,7 @@ Range = tuple[np.ndarray, np.ndarray]
 # Room for values beyond those seen, as a share of the range. An output gets it at both ends: a score
 # that calibration never saw is the very one that matters. Sixteen bits can spare it anywhere.
 OUTPUT_ROOM = 0.25
-WIDE_ROOM = 1.0
+WIDE_ROOM = 3.0
 TABLE_ROOM = 0.25  # a table has 256 segments however many bits its input has
 DEVIATIONS = 3.0  # of the samples' peaks, above their mean
 PEAK_LIMITS = (0.7, 1.1)  # how far that may be from the highest peak seen
