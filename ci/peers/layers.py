@@ -6,7 +6,7 @@ import numpy as np
 
 from zynnia.hardware import numbers
 from zynnia.ir.graph import Graph, Node
-from zynnia.ir.ops import Resize
+from zynnia.ir.ops import AvgPool, Resize, only_moves
 
 
 def sampling(op: Resize, source: tuple[int, ...], result: tuple[int, ...]) -> str | None:
@@ -50,6 +50,13 @@ def describe(graph: Graph) -> SimpleNamespace:
         name: SimpleNamespace(shape=graph.shapes[name], scale=float(grid.scale.mean()), zero=int(grid.padding.mean()))
         for name, grid in graph.grids.items()
     }
+    # TFLite wants one grid on both sides of these, and Vela would pay for a concatenation that rescales.
+    for node in graph.nodes:
+        if only_moves(node.op) or isinstance(node.op, AvgPool | Resize):
+            joined = {(tensors[name].scale, tensors[name].zero) for name in (*node.inputs, node.output)}
+            for tensor in tensors.values():
+                if (tensor.scale, tensor.zero) in joined:
+                    tensor.scale, tensor.zero = max(joined)
     return SimpleNamespace(
         layers=[layer(graph, node) for node in graph.nodes],
         tensors=tensors,

@@ -19,7 +19,7 @@ from veriloggen.types import axi  # type: ignore[import-not-found]
 DSPS = 220
 BUS_BYTES = 16
 LATENCY = 30
-LONGEST_RUN = 2_000_000  # cycles: about a minute
+LONGEST_RUN = 10_000_000  # cycles: about a minute
 SCALE_BITS = 15
 
 
@@ -27,6 +27,10 @@ def parallelism(layer: SimpleNamespace) -> tuple[int, int]:
     """Input and output channels at once: the powers of two that use most DSPs, at one for each product."""
     channels = int(math.log2(max(1, DSPS // math.prod(layer.kernel))))
     return 1 << (channels + 1) // 2, 1 << channels // 2
+
+
+def least_cycles(layer: SimpleNamespace, result: tuple[int, int, int]) -> int:
+    return math.prod(result) * layer.weight.shape[1] // math.prod(parallelism(layer))
 
 
 def obstacle(network: SimpleNamespace) -> str | None:
@@ -37,9 +41,9 @@ def obstacle(network: SimpleNamespace) -> str | None:
         return "has no dilated convolution"
     if any(layer.kind == "Resize" and layer.bilinear for layer in network.layers):
         return "has no bilinear resize"
-    macs = sum(layer.weight.size * math.prod(network.tensors[layer.output].shape[1:]) for layer in convolutions)
-    if macs / DSPS > LONGEST_RUN:
-        return f"too long to simulate: over {macs // DSPS // 10**6}M cycles"
+    cycles = sum(least_cycles(layer, network.tensors[layer.output].shape) for layer in convolutions)
+    if cycles > LONGEST_RUN:
+        return f"too long to simulate: over {cycles // 10**6}M cycles"
     if any(layer.kind != "Conv" or layer.slope is not None for layer in network.layers):
         return "this bench gives it only convolutions and ReLU"
     return None
@@ -102,7 +106,7 @@ def bench(engine: Any, memory_bytes: int) -> Any:
     registers.write(host, 4 * nngen.control_reg_interrupt_ier, 1 << nngen.control_reg_interrupt_isr_busy)
     registers.write(host, 4 * nngen.control_reg_start, 1)
     host(cycles.inc())
-    host.If(ports["irq"] | (cycles == 10 * LONGEST_RUN))(
+    host.If(ports["irq"] | (cycles == 4 * LONGEST_RUN))(
         veriloggen.Display("cycles %0d", cycles),
         veriloggen.Systask("writememh", "after.hex", memory.mem),
         veriloggen.Finish(),
@@ -140,7 +144,7 @@ def simulate(network: SimpleNamespace) -> int | str:
     (cycles,) = re.findall(r"cycles (\d+)", subprocess.check_output(["obj_dir/Vbench"], text=True))
     memory = np.frombuffer(bytes.fromhex(Path("after.hex").read_text()), np.int8)
     if not all(np.array_equal(pixels(memory, output), right) for output, right in zip(outputs, expected, strict=True)):
-        return "its RTL's result differs from its own model's"
+        return f"its RTL had not given its own model's result after {cycles} cycles"
     return int(cycles)
 
 
