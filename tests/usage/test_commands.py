@@ -20,7 +20,7 @@ COMPILE = ("compile", "model.onnx", "--calib", "photos", "--labels", "labels.txt
 def test_compile_stores_the_preprocessing_and_says_what_runs_on_the_host(project, zynnia_command):
     options = ("--scale", "1", "--mean", "[127, 120, 110]", "--std", "128", "--resize", "letterbox", "--colours", "BGR")
     printed = zynnia_command(*COMPILE, *options)
-    assert re.search(r"host +y \(3 values\); [\d.]+ ms", printed) and "BGR, letterbox" in printed
+    assert re.search(r"host +[\d.]+ ms .* Softmax 'y' \(3 values\)", printed) and "BGR, letterbox" in printed
     network = zynnia.load("net.zyn")
     assert network.labels == ("red", "green", "blue")
     assert (network.preprocess.resize, network.preprocess.colours) == ("letterbox", "bgr")

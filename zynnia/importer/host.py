@@ -37,6 +37,7 @@ class Host:
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
         self.steps: list[Step] = []
+        self.kind = ""  # of the model's node that is being imported
         self._examples: dict[str, np.ndarray] = {}  # from which NumPy works out shapes and types
 
     def fetch(self, value: Value, name: str) -> Hosted:
@@ -79,7 +80,7 @@ class Host:
         except ValueError as error:
             raise DamagedError(f"it cannot be worked out: {error}", "use the input size it was exported for") from error
         example = self._examples[name] = example if shape is None else example.reshape(shape)
-        self.steps.append(Step(self.builder.label, function, tuple(inputs), settings, name, example.shape))
+        self.steps.append(Step(self.builder.label, function, tuple(inputs), settings, name, example.shape, self.kind))
         return Hosted(name, example.shape)
 
     def is_integer(self, operand: Operand) -> bool:

@@ -81,7 +81,7 @@ class Walk:
             graph.grids[port.tensor] = prequantised.grid_for(value.code, layout[0])
 
     def add_node(self, node: onnx.NodeProto, later: set[str]) -> None:
-        self.builder.label = label_of(node)
+        self.builder.label, self.host.kind = label_of(node), node.op_type
         if not all(name in self.values for name in node.input):
             if self.lost.intersection(node.input) and node.op_type != "Shape":
                 self.lost.update(node.output)
@@ -178,7 +178,7 @@ class Walk:
     def add_outputs(self) -> None:
         graph, arrays = self.builder.graph, {}
         for name in (output.name for output in self.model.graph.output):
-            value, self.builder.label = self.values[name], name
+            value, self.builder.label, self.host.kind = self.values[name], name, "Reshape"
             if isinstance(value, Value):
                 value = self.host.fetch(value, name)
             arrays[name] = (value if isinstance(value, Hosted) else self.host.add("cast", value, dtype="float32")).name

@@ -53,6 +53,7 @@ class Step:
     settings: dict[str, Any]
     output: str
     shape: tuple[int, ...]
+    kind: str = ""  # the node's ONNX operator
 
     def __post_init__(self) -> None:
         if self.function not in FUNCTIONS:

@@ -18,6 +18,7 @@ Range = tuple[np.ndarray, np.ndarray]
 OUTPUT_ROOM = 0.25
 WIDE_ROOM = 3.0
 TABLE_ROOM = 0.25  # a table has 256 segments however many bits its input has
+OTHER_SIDE = 0.25  # of one side of zero, at least: nothing stops a plain convolution at zero
 DEVIATIONS = 3.0  # of the samples' peaks, above their mean
 PEAK_LIMITS = (0.7, 1.1)  # how far that may be from the highest peak seen
 LEAK_REACH = {8: 256, 16: 4}  # half of how many times its range a sum may be
@@ -97,6 +98,8 @@ def choose_ranges(graph: Graph, statistics: Mapping[str, Statistics], wide: Coll
             low, high = (
                 sign * expected_peaks(sign * x, seen.drive, may_clip) for sign, x in ((-1, seen.lows), (1, seen.highs))
             )
+        if name in makers and isinstance(makers[name].op, ops.Conv) and not makers[name].activation:
+            low, high = np.minimum(low, -high * OTHER_SIDE), np.maximum(high, -low * OTHER_SIDE)
         tables = [node.op for node in readers[name] if isinstance(node.op, ops.Function)]
         if name in exposed:
             low, high = low - (high - low) * OUTPUT_ROOM, high + (high - low) * OUTPUT_ROOM

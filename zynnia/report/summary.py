@@ -43,8 +43,9 @@ def host_work(network: Network) -> str:
         return "no nodes"
     blank = {port.tensor: np.zeros(graph.shapes[port.tensor], np.int8) for port in graph.outputs}
     seconds = min(timeit.repeat(lambda: network.dequantise(blank), number=1, repeat=3))
-    nodes = ", ".join(f"{node} ({values:,} values)" for node, values in graph.tail.costs().items())
-    return f"{nodes}; {seconds * 1e3:.2f} ms a frame on this machine"
+    kinds, costs = {step.node: step.kind for step in graph.tail.steps}, graph.tail.costs()
+    nodes = ", ".join(f"{kinds[node]} {node!r} ({values:,} values)" for node, values in costs.items())
+    return f"{seconds * 1e3:.2f} ms a frame on this machine, for {nodes}"
 
 
 def summary(network: Network, simulated_cycles: int | None = None) -> dict[str, str]:
