@@ -47,7 +47,7 @@ class Benchmark:
 
 
 BENCHMARKS = [
-    Benchmark("conv3x3-32", most_cycles=73_730 // 2),  # half of NNgen's
+    Benchmark("conv3x3-32", most_cycles=69_760 // 2),  # half of NNgen's
     Benchmark("conv3x3-64", least_rate=600),
     Benchmark("weather-net", most_cycles=62_000, published="paper 926k; DPU B4096 124k"),
     Benchmark("mobilenet_v2", most_cycles=900_000, published="DPU B4096 891k"),

@@ -48,7 +48,7 @@ module zy_pool (
 
     assign {a, b} = {a_i[lane*16+:16], b_i[lane*16+:16]};
     assign spare = argmax_i && {plane_q, 3'(lane)} > last_channel_i;
-    assign candidates[lane*24+:24] = {best_q, ~best_plane_q, ~(3'(lane))};
+    assign candidates[lane*24+:24] = {best_q, ~best_plane_q, 3'(7 - lane)};
     assign values_o[lane*16+:16] = argmax_i ? {winner_q, 8'b0} : best_q;
 
     always_ff @(posedge clk_i) begin

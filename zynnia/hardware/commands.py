@@ -19,7 +19,6 @@ DILATION_BITS = 7
 STRIDE_BITS = 4
 GROUP_BITS = 8
 LINE_WORDS = 512  # the line buffer's length
-QUEUE_WORDS = 64
 
 
 class Unit(IntEnum):

@@ -33,6 +33,10 @@ class Device:
         return 0 if self.compact else 8
 
     @property
+    def queue_words(self) -> int:
+        return 32 if self.compact else 64
+
+    @property
     def weight_words(self) -> int:
         return self.weight_rows * self.outputs
 

@@ -26,7 +26,7 @@ def constants(device: Device) -> dict[str, int]:
         "ROW_WORD_BITS": commands.ROW_WORD_BITS,
         "KERNEL_BITS": commands.KERNEL_BITS,
         "LINE_WORDS": commands.LINE_WORDS,
-        "QUEUE_WORDS": commands.QUEUE_WORDS,
+        "QUEUE_WORDS": device.queue_words,
         "UNITS": commands.unit_count(device),
         "REGIONS": len(registers.Region),
         "IDENTITY": registers.IDENTITY,
