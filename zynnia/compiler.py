@@ -52,9 +52,7 @@ class Imported:
 
     def network(self, graph: Graph, device: str, error: float | None, check: Check | None) -> Network:
         layer_errors = check.layer_errors(graph) if check else {}
-        network = Network(
-            graph, device, self.preprocess, self.labels, error, layer_errors, self.takes_pictures or not check
-        )
+        network = Network(graph, device, self.preprocess, self.labels, error, layer_errors, self.takes_pictures)
         _ = network.program  # a layer that cannot be scheduled is refused now, not on the board
         return network
 
@@ -102,6 +100,7 @@ def import_model(
     calibration: Calibration,
     input_size: Sequence[int] | None = None,
     outputs: Sequence[str] | None = None,
+    checked: bool = True,
     **wishes: Any,
 ) -> Imported:
     """The first half of `compile`, which describes the arguments."""
@@ -120,14 +119,14 @@ def import_model(
     first, (low, high) = port.to_tensors(samples[0], shape), pixels.span
     like_pixels = first.min() >= low.min() - pixels.scale.max() and first.max() <= high.max() + pixels.scale.max()
     stated = shape[0] in MODES and not NORMALISING.isdisjoint(settings)
-    imported = Imported(proto, graph, samples, preprocess, labels, bool(like_pixels or stated))
+    imported = Imported(proto, graph, samples, preprocess, labels, bool(like_pixels or stated or not checked))
     tensors = imported.tensors()
     if all(map(samples_from.is_blank, tensors.values())):
         raise InputError(samples_from.BLANK)
     for each in graph.inputs:
         if each.tensor in graph.grids:
             check_range(each, tensors[each.tensor], graph.grids[each.tensor], "the range that the model states")
-    if stated and not like_pixels:
+    if stated and checked and not like_pixels:
         check_range(port, first, pixels, "what its mean and std give a picture")
     if not isinstance(given, dict):
         graph.grids.setdefault(port.tensor, pixels)
@@ -169,7 +168,7 @@ def compile(
     if max_error is not None and not max_error > 0:
         raise InputError(f"max_error is a share above zero, such as 0.1, not {max_error}")
     wishes = {"mean": mean, "std": std, "scale": scale, "resize": resize, "colours": colours, "labels": labels}
-    imported = import_model(model, calibration, input_size, outputs, **wishes)
+    imported = import_model(model, calibration, input_size, outputs, max_error is not None, **wishes)
     calibrated, check = calibrate(imported, max_error is not None)
     graph, error = quantise(calibrated, precision, check, max_error or 0)
     return imported.network(graph, target.name, error, check)

@@ -269,3 +269,13 @@ def test_channel_attention_by_a_kernel_along_the_channels():
                k = Reshape(s, column) y = Mul(x, k)"""
     constants = {"row": ints(1, 1, -1), "column": ints(1, -1, 1, 1), "w": weights(1, 1, 3) * 4, "b": noise(1)}
     assert host_nodes(assert_runs_right(build(nodes, (1, 20, 3, 3), **constants), **EXACT)) == []
+
+
+@pytest.mark.parametrize(("activation", "tables"), [("PRelu(n, slopes)", 0), ("HardSwish(n)", 2)])
+def test_batch_norm_and_activation_fold_back_through_a_concat(activation, tables):
+    nodes = f"""a = Conv(x, u) b = Conv<pads=[1,1,1,1]>(x, v) j = Concat<axis=1>(a, b)
+                n = BatchNormalization(j, gain, bias, bias, gain) r = {activation} y = Conv(r, w)"""
+    constants = {"u": weights(3, 2, 1, 1), "v": weights(5, 2, 3, 3), "w": weights(4, 8, 1, 1), "bias": noise(8)}
+    model = build(nodes, (1, 2, 5, 5), gain=np.abs(noise(8, seed=2)) + 0.5, slopes=noise(8, 1, 1) / 2, **constants)
+    kinds = [type(node.op).__name__ for node in assert_runs_right(model).graph.nodes]
+    assert kinds == ["Conv", "Conv", *["Table"] * tables, "Concat", "Conv"]

@@ -106,3 +106,8 @@ def test_fine_tuning_trains_what_the_engine_will_run():
     assert wide_layers(network) == set()
     assert error_of(outputs, tuned(torch.tensor(samples[64:])).numpy(force=True)) < before / 3
     assert error_of(outputs, expected[64:]) < 0.9 * before
+
+
+def test_a_sigmoid_of_huge_logits_is_exact_through_a_pixel_shuffle():
+    model = build("c = ConvTranspose<strides=[2,2]>(x, w) y = Sigmoid(c)", SHAPE, w=weights(8, 1, 2, 2) * 300)
+    assert_runs_right(model, tolerance=0.01, precision=16)

@@ -59,6 +59,13 @@ def absorb(graph: Graph, made: dict[str, Node], private: set[str], node: Node) -
         return {before.output: replace(before, activation=node.activation)} if fits else None
     if before.output in graph.grids:
         return None  # what made it is on a stated grid too, and must stay there
+    if isinstance(op, ops.Concat):
+        ends = np.cumsum([graph.shapes[name][0] for name in before.inputs])
+        parts = [
+            absorb(graph, made, private, replace(pushed_back(node, channels), inputs=(name,)))
+            for name, channels in zip(before.inputs, np.split(np.arange(ends[-1]), ends[:-1]), strict=True)
+        ]
+        return {name: new for part in parts for name, new in (part or {}).items()} if all(parts) else None
     inputs = graph.shapes[before.inputs[0]][0]
     if isinstance(op, ops.Gather) and np.array_equal(np.sort(op.channels), np.arange(inputs)):
         channels = np.argsort(op.channels)
@@ -130,6 +137,21 @@ def merge_functions(graph: Graph) -> Graph:
     return graph.with_nodes(nodes)
 
 
+def tables_before_concat(graph: Graph) -> Graph:
+    """The engine applies a table for free as a convolution's results go by."""
+    graph = graph.with_nodes(graph.nodes)
+    private, made, nodes = graph.private_tensors(), {node.output: node for node in graph.nodes}, []
+    convs = {name for name, node in made.items() if isinstance(node.op, ops.Conv) and name in private}
+    for node in graph.nodes:
+        join = made.get(node.inputs[0]) if isinstance(node.op, ops.Function) and node.inputs[0] in private else None
+        if join and isinstance(join.op, ops.Concat) and convs >= set(join.inputs) and node.output not in graph.grids:
+            parts = tuple(graph.add_tensor(node.output, graph.shapes[name]) for name in join.inputs)
+            nodes += [replace(node, inputs=(name,), output=part) for name, part in zip(join.inputs, parts, strict=True)]
+            node = replace(join, inputs=parts, output=node.output)
+        nodes.append(node)
+    return graph.with_nodes(nodes)
+
+
 def added_zeros(graph: Graph, node: Node | None) -> ops.Pair | None:
     """The rows above and the columns to the left, if the node does nothing but pad with zeros."""
     if node is None or not isinstance(node.op, ops.AvgPool) or node.op.window != ops.Window(pad=node.op.window.pad):
@@ -185,6 +207,6 @@ def fold_into_inputs(graph: Graph) -> Graph:
 
 
 def simplify(graph: Graph) -> Graph:
-    for rewrite in (fold_into_inputs, fold_affine, merge_functions, fold_padding):
+    for rewrite in (fold_into_inputs, fold_affine, merge_functions, tables_before_concat, fold_padding):
         graph = rewrite(graph)
     return graph

@@ -12,6 +12,7 @@ from zynnia.golden import model as golden
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph
 from zynnia.quantiser import float_model
+from zynnia.quantiser.ranges import final_readers
 
 LEAST_SPREAD = 0.1  # of an output's RMS value, for one that hardly varies
 LEAST_SCORE = 0.5  # scores that are all near zero are measured against one of this size in each frame
@@ -100,10 +101,10 @@ class Check:
             name: values[:LAYER_SAMPLES] for name, values in next(float_model.batches(self.graph, self.samples)).items()
         }
         shared = (item for item in quantised_trace(quantised, batch) if item[0] in self.graph.shapes)
-        errors, readers = {}, self.graph.consumers()
+        errors, readers = {}, final_readers(self.graph)
         for (name, expected), (_, integers) in zip(float_trace(self.graph, batch), shared, strict=True):
             grid = quantised.grids[name]
-            if readers[name] and all(isinstance(node.op, ops.Function) for node in readers[name]):
+            if readers[name] and all(isinstance(op, ops.Function) for op in readers[name]):
                 expected = expected.clip(grid.span[0][0], grid.span[1][0])  # saturation that no reader notices
             errors[name] = float(np.linalg.norm(grid.dequantise(integers) - expected) / spread(expected))
         return errors

@@ -57,6 +57,18 @@ def trim_flat_ends(span: Range, functions: list[ops.Function]) -> Range:
     return span[0].clip(low), span[1].clip(max=high)
 
 
+def final_readers(graph: Graph) -> dict[str, list[ops.Op | None]]:
+    """The operators that use each tensor's values, however those are moved first. None is the host."""
+    readers: dict[str, list[ops.Op | None]] = {name: [] for name in graph.shapes}
+    for port in graph.outputs:
+        readers[port.tensor].append(None)
+    for node in reversed(graph.nodes):
+        for name in node.inputs:
+            passed_on = readers[node.output] if ops.only_moves(node.op) else [node.op]
+            readers[name] = list({id(op): op for op in (*readers[name], *passed_on)}.values())
+    return readers
+
+
 def exposed_tensors(graph: Graph) -> set[str]:
     """The outputs, and what becomes one without being mixed with other values."""
     exposed = {port.tensor for port in graph.outputs}
@@ -88,8 +100,8 @@ def within_reach(span: Range, node: Node, source: Range, exposed: bool) -> Range
 
 
 def choose_ranges(graph: Graph, statistics: Mapping[str, Statistics], wide: Collection[str]) -> dict[str, Range]:
-    makers, readers = {node.output: node for node in graph.nodes}, graph.consumers()
-    outputs, exposed, ranges = {port.tensor for port in graph.outputs}, exposed_tensors(graph), dict[str, Range]()
+    makers, readers = {node.output: node for node in graph.nodes}, final_readers(graph)
+    exposed, ranges = exposed_tensors(graph), dict[str, Range]()
     for name in (*(port.tensor for port in graph.inputs), *makers):
         seen = statistics[name]
         low, high = seen.lows.min(0), seen.highs.max(0)
@@ -100,7 +112,7 @@ def choose_ranges(graph: Graph, statistics: Mapping[str, Statistics], wide: Coll
             )
         if name in makers and isinstance(makers[name].op, ops.Conv) and not makers[name].activation:
             low, high = np.minimum(low, -high * OTHER_SIDE), np.maximum(high, -low * OTHER_SIDE)
-        tables = [node.op for node in readers[name] if isinstance(node.op, ops.Function)]
+        tables = [op for op in readers[name] if isinstance(op, ops.Function)]
         if name in exposed:
             low, high = low - (high - low) * OUTPUT_ROOM, high + (high - low) * OUTPUT_ROOM
         if name in wide:
@@ -109,6 +121,6 @@ def choose_ranges(graph: Graph, statistics: Mapping[str, Statistics], wide: Coll
         if node := makers.get(name):
             ranges[name] = (low, np.maximum(high, leak_floor(node, seen, name in wide)))
             ranges[name] = within_reach(ranges[name], node, ranges[node.inputs[0]], name in exposed)
-        if node and len(tables) == len(readers[name]) and name not in outputs:
+        if node and len(tables) == len(readers[name]):
             ranges[name] = trim_flat_ends(ranges[name], tables)
     return ranges

@@ -42,7 +42,6 @@ def gate_of(op: ops.Function) -> ops.Function | None:
         return op.apply(x) / x
 
     left, right, *far = values_at(ops.Function(gate), np.array([-NEAR_ZERO, NEAR_ZERO, -100, 100]))
-    # A gate that does not close could not make up for the saturated end of a trimmed range.
     tame = abs(left - right) < 1e-3 and max(abs(right), abs(far[1])) <= STEEPEST_GATE and abs(far[0]) < NEAR_ZERO
     return ops.Function(gate) if tame and abs(far[1]) > 1 / STEEPEST_GATE**2 else None
 
