@@ -104,7 +104,7 @@ module zy_stepper #(
       tap_end_q <= command_i.last_plane == 0;
       {dx_q, dy_q, offset_q, tap_offset_q, row_offset_q, low_src_q, low_weights_q, shift_q} <= '0;
       first_q <= 1'b1;
-      {row_q, first_row_q} <= {2{command_i.weights + ROW'(next_limits.leaky ? 2 : 1), 3'b0}};
+      {row_q, first_row_q} <= {2{command_i.weights + ROW'({next_limits.leaky, !next_limits.leaky}), 3'b0}};
     end else if (step) begin
       first_q       <= 1'b0;
       shift_q       <= 1'b0;

@@ -97,8 +97,11 @@ module zy_activations #(
       gather_row_q <= gather_row;
       {shared_q, write_q, client_q} <= '0;
       for (int turn = CLIENTS - 1; turn >= 0; turn--)
-        if (request[in_turn(turn)] && addr[in_turn(turn)*ADDR+:BANK] == bank)
-          {shared_q, write_q, client_q} <= {1'b1, in_turn(turn) < WRITERS, $clog2(CLIENTS)'(in_turn(turn))};
+        if (request[in_turn(turn)] && addr[in_turn(turn)*ADDR+:BANK] == bank) begin
+          shared_q <= 1'b1;
+          write_q  <= in_turn(turn) < WRITERS;
+          client_q <= $clog2(CLIENTS)'(in_turn(turn));
+        end
     end
 
     zy_bank #(ROW) u_bank (
