@@ -58,4 +58,13 @@ module zy_mac_array #(
       end
     end
   end
+
+`ifdef FORMAL
+  for (genvar n = 0; n < OUTPUTS * 4; n++) begin : g_packing
+    localparam int LOW = n / 8 * 128 + n % 8 * 8;
+    always_comb
+      assert ($signed(g_weights[n/8].paired[n%8*32+:25])
+              == $signed(weights_i[LOW+64+:8]) * 65536 + $signed(weights_i[LOW+:8]));
+  end
+`endif
 endmodule

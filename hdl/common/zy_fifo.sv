@@ -43,4 +43,28 @@ module zy_fifo #(
       if (pop_i && !valid_o) $fatal(1, "%m: pop when empty");
     end
 `endif
+
+`ifdef FORMAL
+  // Any one word is followed from its push to its pop.
+  (* anyseq *) logic follow;
+  logic followed_q;
+  logic [INDEX:0] count_q, ahead_q;
+  logic [WIDTH-1:0] word_q;
+
+  always_ff @(posedge clk_i) begin
+    count_q <= count_q + push_i - pop_i;
+    if (followed_q && pop_i) {followed_q, ahead_q} <= {ahead_q != 0, ahead_q - 1'b1};
+    if (!followed_q && push_i && follow) {followed_q, ahead_q, word_q} <= {1'b1, count_q - pop_i, data_i};
+    if (rst_i) {count_q, followed_q} <= '0;
+  end
+
+  always_comb
+    if (!rst_i) begin
+      assert (!(push_i && full_o) && !(pop_i && !valid_o));
+      assert (count_q <= DEPTH && full_o == (count_q == DEPTH) && valid_o == (count_q != 0));
+      assert (INDEX'(read_q + count_q) == write_q);
+      if (followed_q) assert (ahead_q < count_q && entries[INDEX'(read_q + ahead_q)] == word_q);
+      if (followed_q && ahead_q == 0) assert (data_o == word_q);
+    end
+`endif
 endmodule

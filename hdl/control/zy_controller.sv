@@ -82,4 +82,11 @@ module zy_controller (
       else if (open_q != 0) busy_cycles_o[unit*32+:32] <= busy_cycles_o[unit*32+:32] + 1'b1;
     end
   end
+
+`ifndef SYNTHESIS
+  // The units' reset comes a cycle after rst_i. Until then their assertions would judge power-up values.
+  /* verilator lint_off MULTIDRIVEN */
+  initial units_rst_o = 1'b1;
+  /* verilator lint_on MULTIDRIVEN */
+`endif
 endmodule

@@ -59,4 +59,8 @@ module zy_fetch (
       {m_axi_arvalid, reserved_q, owed_q, valid_o, bus_fault_o} <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i) if (!rst_i && m_axi_rvalid && owed_q == 0) $fatal(1, "%m: a beat that was not asked for");
+`endif
 endmodule

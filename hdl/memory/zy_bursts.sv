@@ -118,4 +118,30 @@ module zy_bursts #(
         command_o.last_plane <= command_o.last_plane - 1'b1;
       end
     end
+
+`ifndef SYNTHESIS
+  always @(posedge clk_i)
+    if (!rst_i) begin
+      if (retire_i && quiet_o) $fatal(1, "%m: a burst ended that had not begun");
+      if (axi_valid_o && axi_len_o > ~axi_addr_o[6:3]) $fatal(1, "%m: a burst crosses 128 bytes");
+    end
+`endif
+
+`ifdef FORMAL
+  // Every burst lies in its command's region. All of these count beats.
+  logic [29:0] first, size, reached, last;
+  assign first = region_base_i[command_o.region*32+3+:29];
+  assign size = region_bytes_i[command_o.region*32+3+:29];
+  assign reached = 29'(beat_q - first);
+  assign last = row_last_q[32:3];
+
+  always_comb
+    if (!rst_i) begin
+      assert (state_q <= Fault);
+      if (state_q == Check) assert (bytes_q == size << 3);
+      if (state_q == Check || state_q == Issue) assert (reached + beats_left_q == last);
+      if (state_q == Issue) assert (last < size && (!WRITES || command_o.region >= zy_pkg::REGION_SCRATCH));
+      if (issue_o) assert (reached + len_o < size);
+    end
+`endif
 endmodule
