@@ -27,10 +27,25 @@ class MemoryModel:
     stall_percent: int = 0
     seed: int = 0
     failing_burst: int = -1
+    failing_write: int = -1
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Bursts since the memory model was last set."""
+
+    bursts: int
+    writes: int
+    unfinished: int
 
 
 class Settings(ctypes.Structure):
-    _fields_ = (*((f"word{n}", ctypes.c_uint32) for n in range(4)), ("failing_burst", ctypes.c_int64))
+    _fields_ = (("words", ctypes.c_uint32 * 4), ("failing", ctypes.c_int64 * 2))
+
+    @classmethod
+    def of(cls, memory: MemoryModel) -> Settings:
+        values = astuple(memory)
+        return cls(values[:4], values[4:])
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,8 @@ def load_library(device: Device) -> ctypes.CDLL:
     signatures = {
         "zy_create": (pointer, [Settings]),
         "zy_destroy": (None, [pointer]),
+        "zy_reset": (None, [pointer]),
+        "zy_traffic": (None, [pointer, pointer]),
         "zy_configure": (None, [pointer, Settings]),
         "zy_map": (None, [pointer, word, word, pointer]),
         "zy_violation": (ctypes.c_char_p, [pointer]),
@@ -71,13 +88,25 @@ def load_library(device: Device) -> ctypes.CDLL:
 class Simulator:
     def __init__(self, device: Device, memory: MemoryModel | None = None) -> None:
         self.library = load_library(device)
-        self.engine = self.library.zy_create(Settings(*astuple(memory or MemoryModel())))
+        self.engine = self.library.zy_create(Settings.of(memory or MemoryModel()))
         self.buffers: list[SharedBuffer] = []
         self.next_address = 0x1000_0000
         weakref.finalize(self, self.library.zy_destroy, self.engine)
 
     def configure(self, memory: MemoryModel) -> None:
-        self.library.zy_configure(self.engine, Settings(*astuple(memory)))
+        self.library.zy_configure(self.engine, Settings.of(memory))
+
+    def reset(self) -> None:
+        self.library.zy_reset(self.engine)
+
+    def run(self, cycles: int) -> bool:
+        """Stops early at the interrupt, and says whether it is raised."""
+        return self.library.zy_run(self.engine, cycles)
+
+    def traffic(self) -> Traffic:
+        counts = (ctypes.c_int64 * 3)()
+        self.library.zy_traffic(self.engine, counts)
+        return Traffic(*counts)
 
     def read_register(self, offset: int) -> int:
         return self.library.zy_read(self.engine, offset)
@@ -95,7 +124,7 @@ class Simulator:
 
     def wait_for_interrupt(self, cycles: int) -> bool:
         self.take_events()
-        raised = any(self.library.zy_run(self.engine, SLICE_CYCLES) for _ in range(0, cycles, SLICE_CYCLES))
+        raised = any(self.run(SLICE_CYCLES) for _ in range(0, cycles, SLICE_CYCLES))
         if violation := self.library.zy_violation(self.engine):
             raise EngineError(f"the simulator caught a fault: {violation.decode()}")
         return raised

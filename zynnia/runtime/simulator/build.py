@@ -20,7 +20,12 @@ HARNESS = [Path(__file__).with_name(name) for name in ("harness.vlt", "harness.c
 OPTIONS = [
     *("--cc", "--exe", "--build", "-j", "0", "-O3", "-Wno-fatal", "--top-module", TOP),
     *("--x-assign", "fast", "--x-initial", "unique", "--unroll-count", "256", "--expand-limit", "256"),
-    *("-CFLAGS", "-fPIC -fvisibility-inlines-hidden -fno-semantic-interposition", "-LDFLAGS", "-shared"),
+    *(
+        "-CFLAGS",
+        "-fPIC -fvisibility-inlines-hidden -fno-semantic-interposition",
+        "-LDFLAGS",
+        "-shared -static-libstdc++",
+    ),
     *("-MAKEFLAGS", "OPT_FAST=-O2", "-o", "engine.so"),
 ]
 

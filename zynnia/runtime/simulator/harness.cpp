@@ -33,8 +33,13 @@ struct Engine {
       : memory{settings, std::mt19937(settings.seed)}, context(powered_up(settings.seed)), top(context.get()) {
     top.s_axi_awvalid = top.s_axi_wvalid = top.s_axi_arvalid = top.clk_i = top.clk_fast_i = 0;
     top.s_axi_bready = top.s_axi_rready = 1, top.s_axi_wstrb = 15;
-    for (auto& port : reads) port.arready = port.rvalid = 0;
-    write.awready = write.wready = write.bvalid = 0;
+    reset();
+  }
+
+  // The system's reset, which the interconnect shares: what was on the bus is lost.
+  void reset() {
+    for (auto& port : reads) port.reset();
+    write.reset();
     top.rst_i = 1, top.eval();
     for (int cycle = 0; cycle < 16; cycle++) clock();
     top.rst_i = 0, top.eval();
@@ -67,9 +72,18 @@ struct Engine {
 extern "C" {
 Engine* zy_create(Settings settings) { return new Engine(settings); }
 void zy_destroy(Engine* engine) { delete engine; }
-void zy_configure(Engine* engine, Settings settings) { engine->memory.settings = settings, engine->memory.bursts = 0; }
+void zy_reset(Engine* engine) { engine->reset(); }
+void zy_configure(Engine* engine, Settings settings) {
+  engine->memory.settings = settings, engine->memory.bursts = engine->memory.writes = 0;
+}
 void zy_map(Engine* engine, uint32_t address, uint32_t size, uint8_t* data) { engine->memory.spans.push_back({address, size, data}); }
 const char* zy_violation(Engine* engine) { return engine->memory.violation.c_str(); }
+
+void zy_traffic(Engine* engine, int64_t counts[3]) {
+  counts[0] = engine->memory.bursts, counts[1] = engine->memory.writes;
+  counts[2] = engine->write.filling.size() + engine->write.answering.size();
+  for (auto& port : engine->reads) counts[2] += port.open.size();
+}
 
 void zy_write(Engine* engine, uint32_t offset, uint32_t value) {
   auto& top = engine->top;

@@ -10,7 +10,7 @@
 
 struct Settings {
   uint32_t latency, bytes_per_cycle, stall_percent, seed;
-  int64_t failing_burst;  // counted from 0 over all ports; answered with SLVERR
+  int64_t failing_burst, failing_write;  // counted from 0, over all ports and over writes; answered with SLVERR
 };
 
 struct Memory {
@@ -22,7 +22,7 @@ struct Memory {
   std::vector<Span> spans;
   std::string violation;
   uint64_t now = 0, bytes_charged = 0;
-  int64_t bursts = 0;
+  int64_t bursts = 0, writes = 0;
   uint32_t credit = 0;
 
   bool stalls() { return settings.stall_percent && random() % 100 < settings.stall_percent; }
@@ -53,11 +53,13 @@ struct Burst {
   uint8_t* data;
   uint8_t response;
 
-  Burst(Memory& memory, uint32_t start, uint32_t length) : address(start), beats(length + 1) {
+  Burst(Memory& memory, uint32_t start, uint32_t length, bool writes) : address(start), beats(length + 1) {
     memory.require(start % 8 == 0, "a burst is not aligned");
     memory.require(start / 4096 == (start + beats * 8 - 1) / 4096, "a burst crosses 4 KB");
     data = memory.find(start, beats * 8);
-    response = memory.bursts++ == memory.settings.failing_burst || !data ? 2 : 0;
+    bool fails = memory.bursts++ == memory.settings.failing_burst;
+    fails |= writes && memory.writes++ == memory.settings.failing_write;
+    response = fails || !data ? 2 : 0;
   }
 };
 
@@ -81,9 +83,11 @@ struct ReadPort {
   Stable address{};
   bool beat_taken = false;
 
+  void reset() { open.clear(), address = {}, arready = rvalid = 0; }
+
   void sample(Memory& memory) {
     if (address.taken(memory, arvalid, arready, uint64_t(araddr) << 4 | arlen)) {
-      Burst& burst = open.emplace_back(memory, araddr, arlen);
+      Burst& burst = open.emplace_back(memory, araddr, arlen, false);
       burst.due = memory.due();
       if (!burst.response) std::memcpy(burst.words, burst.data, burst.beats * 8);
     }
@@ -109,8 +113,11 @@ struct WritePort {
   Stable address{}, data{};
   bool beat_taken = false, response_taken = false;
 
+  void reset() { filling.clear(), answering.clear(), address = data = {}, awready = wready = bvalid = 0; }
+
   void sample(Memory& memory) {
-    if (address.taken(memory, awvalid, awready, uint64_t(awaddr) << 4 | awlen)) filling.emplace_back(memory, awaddr, awlen);
+    if (address.taken(memory, awvalid, awready, uint64_t(awaddr) << 4 | awlen))
+      filling.emplace_back(memory, awaddr, awlen, true);
     if ((beat_taken = data.taken(memory, wvalid, wready, wdata))) {
       Burst& burst = filling.front();
       burst.words[burst.done++] = wdata;
