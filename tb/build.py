@@ -13,7 +13,7 @@ from pathlib import Path
 from cocotb_tools.config import libs_dir, share_dir
 from filelock import FileLock
 
-RUNTIME = ("verilated", "verilated_dpi", "verilated_threads", "verilated_vcd_c", "verilated_vpi")
+RUNTIME = ("verilated", "verilated_cov", "verilated_dpi", "verilated_threads", "verilated_vcd_c", "verilated_vpi")
 OPTIONS = [
     *("--cc", "--vpi", "--prefix", "Vtop", "--timescale", "1ns/1ns", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
     *("--x-assign", "unique", "--x-initial", "unique", "--unroll-count", "256"),
@@ -40,29 +40,32 @@ def compile_together(sources, output, *options):
 
 def runtime_object(root):
     """Verilator's runtime, compiled once for all modules."""
-    target = root / f"runtime-{digest_of(output_of('verilator', '--version'))}.o"
+    target = root / f"runtime-{digest_of(RUNTIME, output_of('verilator', '--version'))}.o"
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
             compile_together([f"{name}.cpp" for name in RUNTIME], target, "-c")
     return target
 
 
-def build_verilator(top, sources, parameters, folder, waves):
+def build_verilator(top, sources, parameters, folder, waves, coverage=False):
     """Leaves the program in folder/top, unless it is there and nothing has changed."""
     runtime, stamp, generated = runtime_object(folder.parent), folder / "stamp", folder / "generated"
     options = [*OPTIONS, *["--trace"] * waves, *(f"-G{name}={value}" for name, value in parameters.items())]
+    options += ["--coverage-line", "--coverage-toggle"] * coverage
     digest = digest_of(runtime, libs_dir, options, [path.read_bytes() for path in (Path(__file__), *sources)])
     if stamp.exists() and stamp.read_text() == digest:
         return
     stamp.unlink(missing_ok=True)
     shutil.rmtree(generated, ignore_errors=True)
     visible = folder / "visible.vlt"
-    visible.write_text(f'`verilator_config\npublic_flat_rw -module "{top}" -port "*"\n')
+    uncounted = "".join(f'coverage_off -file "*/{path.name}"\n' for path in sources if path.stem != top)
+    visible.write_text(f'`verilator_config\npublic_flat_rw -module "{top}" -port "*"\n{uncounted}')
     output_of("verilator", *options, "--top-module", top, "-Mdir", generated, visible, *sources)
     compile_together(
         [*sorted(path.name for path in generated.glob("*.cpp")), "verilator.cpp"],
         folder / top,
         *(f"-I{generated}", f"-I{share_dir / 'lib' / 'verilator'}", f"-DVM_TRACE={int(waves)}", runtime),
+        f"-DVM_COVERAGE={int(coverage)}",
         *(f"-L{libs_dir}", "-Xlinker", f"-rpath={libs_dir}", "-lcocotbvpi_verilator", "-pthread", "-latomic"),
     )
     stamp.write_text(digest)

@@ -1,61 +1,34 @@
 """A compiled network through the whole engine, run by the same driver as on a board."""
 
+import re
 from dataclasses import dataclass
-from functools import cache
 
 import cocotb
 import numpy as np
-import onnx.parser
 import pytest
 from cocotb.task import bridge, resume
 from cocotb.triggers import ClockCycles, First, RisingEdge
 from cocotbext.axi import AxiResp
-from onnx import numpy_helper
 
 import zynnia
 from tb.common.axi import AxiMemory, register_master
 from tb.common.bench import DEVICE, bench_test
 from tb.common.layers import check_tensor
-from zynnia.golden.model import run_graph
-from zynnia.hardware.commands import Unit
-from zynnia.hardware.registers import ALIGNMENT, Control, Region, Register
-from zynnia.ir import ops
+from tb.common.network import every_layer, random_frame
+from zynnia.hardware.commands import Mode, Unit
+from zynnia.hardware.registers import ALIGNMENT, Control, Region, Register, Status
+from zynnia.hardware.verilog import HDL, TOP
 from zynnia.runtime.driver import Driver
 
-MODEL = """
-<ir_version: 10, opset_import: ["" : 20]>
-every_layer (float[1, 3, 8, 8] picture) => (float[1, 10] scores, int64[1, 1, 4, 4] mask)
-<float[4] twice = {1, 1, 2, 2}> {
-    stem = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(picture, stem_weight)
-    active = HardSwish(stem)
-    filtered = Conv<pads = [1, 1, 1, 1], group = 12>(active, depthwise_weight)
-    depthwise = LeakyRelu<alpha = 0.1>(filtered)
-    small = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(depthwise)
-    large = Resize<mode = "linear">(small, , twice)
-    sum = Add(large, active)
-    gate = Sigmoid(depthwise)
-    gated = Mul(sum, gate)
-    mask = ArgMax<axis = 1>(gated)
-    mean = GlobalAveragePool(gated)
-    features = Flatten(mean)
-    scores = Gemm<transB = 1>(features, linear_weight)
-}
-"""
-WEIGHTS = {"stem_weight": (12, 3, 3, 3), "depthwise_weight": (12, 1, 3, 3), "linear_weight": (10, 12)}
-OPERATORS = {ops.Conv, ops.MaxPool, ops.AvgPool, ops.Resize, ops.Add, ops.Mul, ops.Table, ops.ArgMax}
 MEMORY_BYTES = 1 << 16
-LONGEST_FRAME = 10_000  # cycles; the driver itself would wait far longer
-
-
-@cache
-def network():
-    model, rng = onnx.parser.parse_model(MODEL), np.random.default_rng(0)
-    for name, shape in WEIGHTS.items():
-        model.graph.initializer.append(numpy_helper.from_array(rng.normal(0, 0.3, shape).astype(np.float32), name))
-    samples = rng.normal(size=(16, 3, 8, 8)).astype(np.float32)
-    compiled = zynnia.compile(model, samples, DEVICE.name, precision=8, max_error=None)
-    assert {type(node.op) for node in compiled.graph.nodes} >= OPERATORS
-    return compiled
+LONGEST_FRAME = 20_000  # cycles; the driver itself would wait far longer
+# AXI lets a channel's payload be anything while it is not valid.
+PAYLOADS = {
+    "s_axi_b": ["resp"],
+    "s_axi_r": ["data"],
+    "m1_axi_w": ["data", "last"],
+    **{channel: ["addr", "len"] for channel in ("m0_axi_ar", "m1_axi_ar", "m2_axi_ar", "m1_axi_aw")},
+}
 
 
 @dataclass
@@ -98,35 +71,70 @@ class BenchBackend:
         return bool(self.bench.read("interrupt_o"))
 
 
-async def start_driver(bench):
-    backend = BenchBackend(bench)
-    return await bridge(Driver)(backend, network().graph, network().program), backend.memory
+def check_outputs_are_known(bench):
+    """In every cycle after the first reset. Only Icarus has unknowns."""
+    header = (HDL / f"{TOP}.sv").read_text().partition("\n);")[0]
+    valids = {channel + name: f"{channel}valid" for channel, names in PAYLOADS.items() for name in names}
+    outputs = [(port, valids.get(port)) for port in re.findall(r"output .* (\w+),", header)]
+    if cocotb.SIM_NAME.startswith("Icarus"):
+        bench.each_cycle(lambda: [bench.read(port) for port, valid in outputs if not valid or bench.read(valid)])
 
 
-async def check_frame(bench, driver):
-    (inputs,) = network().quantise(bench.rng.normal(size=(1, 3, 8, 8)).astype(np.float32))
+async def start_driver(bench, bits=8):
+    backend, network = BenchBackend(bench), every_layer(DEVICE.name, bits)
+    check_outputs_are_known(bench)
+    return await bridge(Driver)(backend, network.graph, network.program), backend.memory
+
+
+def check_outputs(frame, expected):
+    for name, values in expected.items():
+        check_tensor(name, frame.outputs[name], values)
+
+
+async def check_frame(bench, driver, bits=8):
+    inputs, expected = random_frame(every_layer(DEVICE.name, bits), bench.rng)
     start, frame = bench.cycle, await bridge(driver.run)(inputs)
     assert 0 < frame.cycles < bench.cycle - start
-    for name, expected in run_graph(network().graph, {name: x[None] for name, x in inputs.items()}).items():
-        check_tensor(name, frame.outputs[name], expected[0])
+    check_outputs(frame, expected)
+
+
+async def check_counters(driver):
+    read = driver.backend.master.read_dword
+    busy = {unit: await read(Register.BUSY_CYCLES + 4 * unit) for unit in Unit}
+    assert await read(Register.FRAMES) == 1
+    assert all(busy.values())
+    assert max(busy.values()) < await read(Register.CYCLES)
 
 
 @bench_test
 async def a_network_of_every_layer_equals_golden(bench):
     driver, memory = await start_driver(bench)
+    modes = {slot.task.fields.get("mode") for slot in driver.program.timeline}
+    assert set(Mode) - modes <= ({Mode.MAX3X3} if DEVICE.compact else set())
     await check_frame(bench, driver)
     assert memory.owes_nothing()
+    await check_counters(driver)
 
 
 @bench_test
-async def the_counters_describe_the_frame(bench):
-    driver, _ = await start_driver(bench)
-    await check_frame(bench, driver)
+async def the_same_network_in_16_bits_equals_golden(bench):
+    driver, _ = await start_driver(bench, 16)
+    await check_frame(bench, driver, 16)
+
+
+@bench_test
+async def a_queued_frame_follows_without_the_host(bench):
+    driver, memory = await start_driver(bench)
+    frames = [random_frame(every_layer(DEVICE.name), bench.rng) for _ in range(2)]
+    for inputs, _ in frames:
+        await bridge(driver.submit)(inputs)
     read = driver.backend.master.read_dword
-    busy = {unit: await read(Register.BUSY_CYCLES + 4 * unit) for unit in Unit}
-    assert await read(Register.FRAMES) == 1
-    assert all(busy.values())
-    assert busy[Unit.ARRAY] + busy[Unit.VECTOR] < await read(Register.CYCLES)  # these layers wait for each other
+    assert await read(Register.STATUS) == Status.BUSY | Status.QUEUED
+    while await read(Register.STATUS) != Status.DONE:
+        await bench.cycles(200)
+    assert await read(Register.FRAMES) == len(frames) and memory.owes_nothing()
+    for _, expected in frames:
+        check_outputs(await bridge(driver.collect)(), expected)
 
 
 @bench_test

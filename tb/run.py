@@ -20,47 +20,58 @@ PARAMETERS = {"activations": {"WRITERS": 5, "READERS": 3, "URGENT": 2}}
 BENCHES = {path.stem.removesuffix("_bench"): path.relative_to(ROOT) for path in sorted(ROOT.glob("tb/**/*_bench.py"))}
 
 
-def run_bench(module, sim, seed, device, waves):
-    """Builds the module if its sources have changed, and says whether every test of its bench passed."""
-    top, folder = f"zy_{module}", ROOT / "build" / "sim" / f"{module}-{device}-{sim}"
-    runner, parameters = get_runner(sim), PARAMETERS.get(module, {})
+def build_icarus(top, sources, parameters, folder, waves, log=None):
     os.environ.pop("WAVES", None)  # cocotb would let it overrule the argument
+    get_runner("icarus").build(
+        sources=sources,
+        hdl_toplevel=top,
+        parameters=parameters,
+        build_dir=folder,
+        always=True,
+        timescale=("1ns", "1ns"),
+        waves=waves,
+        log_file=log,
+    )
+
+
+def run_tests(module, sim, seed, device, folder, waves=False, only=None, log=None, coverage=False):
+    """Says whether every test of the module's bench passed, on what is built in the folder."""
+    os.environ.pop("WAVES", None)
+    results = get_runner(sim).test(
+        ".".join(BENCHES[module].with_suffix("").parts),
+        f"zy_{module}",
+        hdl_toplevel_lang="verilog",
+        build_dir=folder,
+        results_xml=str(folder / "results.xml"),
+        seed=seed,
+        waves=waves,
+        test_filter=only,
+        log_file=log,
+        # Registers start with random values on Verilator, as they start unknown on Icarus.
+        plusargs=["+verilator+rand+reset+2", f"+verilator+seed+{seed % (2**31 - 1) + 1}"],
+        extra_env={
+            "BENCH_DEVICE": device,
+            "BENCH_COVERAGE": "1" * coverage,
+            "GPI_LOG_LEVEL": "ERROR",
+            "COCOTB_REWRITE_ASSERTION_FILES": "*_bench.py",
+            "PYTHONWARNINGS": "ignore::DeprecationWarning",  # cocotbext-axi's
+        },
+    )
+    tests, failures = get_results(results)
+    return tests > 0 and not failures
+
+
+def run_bench(module, sim, seed, device, waves):
+    """Builds the module if its sources have changed, and runs its bench."""
+    top, folder = f"zy_{module}", ROOT / "build" / "sim" / f"{module}-{device}-{sim}"
+    build = build_verilator if sim == "verilator" else build_icarus
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
-        sources = write_sources(DEVICES[device], folder)
-        if sim == "verilator":
-            build_verilator(top, sources, parameters, folder, waves)
-        else:
-            runner.build(
-                sources=sources,
-                hdl_toplevel=top,
-                parameters=parameters,
-                build_dir=folder,
-                always=True,
-                timescale=("1ns", "1ns"),
-                waves=waves,
-            )
-        results = runner.test(
-            ".".join(BENCHES[module].with_suffix("").parts),
-            top,
-            hdl_toplevel_lang="verilog",
-            build_dir=folder,
-            results_xml=str(folder / "results.xml"),
-            seed=seed,
-            waves=waves,
-            # Registers start with random values on Verilator, as they start unknown on Icarus.
-            plusargs=["+verilator+rand+reset+2", f"+verilator+seed+{seed % (2**31 - 1) + 1}"],
-            extra_env={
-                "BENCH_DEVICE": device,
-                "GPI_LOG_LEVEL": "ERROR",
-                "COCOTB_REWRITE_ASSERTION_FILES": "*_bench.py",
-                "PYTHONWARNINGS": "ignore::DeprecationWarning",  # cocotbext-axi's
-            },
-        )
-        tests, failures = get_results(results)
+        build(top, write_sources(DEVICES[device], folder), PARAMETERS.get(module, {}), folder, waves)
+        passed = run_tests(module, sim, seed, device, folder, waves)
     if waves:
         print(f"Waves: {folder / ('dump.vcd' if sim == 'verilator' else f'{top}.fst')}")
-    return tests > 0 and not failures
+    return passed
 
 
 def main():
@@ -80,7 +91,7 @@ def main():
         passed = run_bench(module, options.sim, options.seed, options.device, options.waves)
     finally:
         again = f"make sim MODULE={module} SIM={options.sim} SEED={options.seed} DEVICE={options.device}"
-        print(f"{'Passed' if passed else 'FAILED'}: {again}")
+        print(f"Passed: {again}" if passed else f"FAILED: {again} WAVES=1")
     sys.exit(not passed)
 
 

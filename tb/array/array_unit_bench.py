@@ -1,3 +1,5 @@
+from itertools import cycle, product
+
 from tb.common.bench import DEVICE, bench_test
 from tb.common.layers import Layers
 from tb.common.memories import GATHER_LATENCY, WEIGHT_LATENCY, Buffer
@@ -45,8 +47,8 @@ async def depthwise_that_conv3x3_does_not_take(bench):
 async def tables_fused_into_the_layer_before(bench):
     layers = Layers(bench.rng)
     source = layers.input((8, 3, 4))
-    for _ in range(2):
-        source = layers.conv(source, 20, Window())
+    for leaky, groups in product((False, True), (1, 24)):
+        source = layers.conv(source, 24, Window() if groups == 1 else Window((2, 1), pad=(1, 0)), groups, leaky=leaky)
         source = layers.mapped(source) if DEVICE.lookup_tables else source
     await run(bench, layers)
 
@@ -59,6 +61,17 @@ async def sixteen_bit_digits(bench):
     layers.conv(wide, 10, window)
     layers.conv(narrow, 10, window, weight_bits=16, bits=16)
     layers.conv(wide, 20, window, weight_bits=16, bits=16, leaky=True)
+    await run(bench, layers)
+
+
+@bench_test
+async def every_pairing_of_widths(bench):
+    layers = Layers(bench.rng)
+    windows = (Window(), Window((2, 1), dilation=(2, 1), pad=(1, 0)), Window((1, 2), dilation=(1, 2), pad=(0, 1)))
+    for bits in (8, 16):
+        source = layers.input((8, 2, 2), bits)
+        for (weight_bits, result_bits), window in zip(product((8, 16), repeat=2), cycle(windows)):
+            layers.conv(source, 8, window, weight_bits=weight_bits, bits=result_bits)
     await run(bench, layers)
 
 

@@ -13,10 +13,12 @@ from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, Timer
 
 from tb.common.fields import pack
 from tb.common.streams import SEED, PortScoreboard, StreamDriver, StreamMonitor, check_ports, stalls
+from tb.coverage.sampling import sample_points, save_points
 from zynnia.hardware.commands import unit_count
 from zynnia.hardware.devices import find_device
 
 DEVICE = find_device(os.environ["BENCH_DEVICE"])
+COVERAGE = bool(os.environ["BENCH_COVERAGE"])
 UNITS = range(unit_count(DEVICE))
 PERIOD_NS = 8
 RESET_CYCLES = 8
@@ -184,7 +186,11 @@ def bench_test(test):
     async def run(dut):
         bench = Bench(dut)
         await bench.start()
+        if COVERAGE:
+            sample_points(bench)
         await test(bench)
         await bench.finish()
+        if COVERAGE:
+            save_points()
 
     return cocotb.test(timeout_time=MOST_CYCLES * PERIOD_NS, timeout_unit="ns")(run)

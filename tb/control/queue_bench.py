@@ -17,7 +17,7 @@ async def push(bench, words):
 async def offers_commands_in_order(bench):
     counts = [random.getrandbits(COUNT_BITS) for _ in UNITS]
     met = [(unit, count) for unit in UNITS for count in (0, counts[unit], counts[unit] // 2)]
-    commands = [random_command(Unit.LOAD0, random.sample(met, random.choice([0, 0, 1, 2, 5]))) for _ in range(80)]
+    commands = [random_command(Unit.LOAD0, random.sample(met, random.choice([0, *range(6)]))) for _ in range(80)]
     bench.drive(done_counts_i=counts)
     bench.toggle("ready_i")
     bench.expect([{"command_o": bits} for bits, _ in commands], "valid_o", "ready_i")

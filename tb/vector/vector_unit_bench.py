@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 
 from tb.common.bench import bench_test
@@ -35,6 +37,7 @@ async def depthwise_3x3(bench):
     layers.conv(source, 19, Window((3, 3), pad=(1, 1)), groups=19, leaky=True)
     layers.conv(source, 19, Window((3, 3), stride=(2, 2), pad=(1, 1)), groups=19, bits=16)
     layers.conv(source, 19, Window((3, 3), stride=(1, 2)), groups=19)
+    layers.conv(source, 19, Window((3, 3), stride=(2, 1)), groups=19)
     layers.conv(layers.input((32, 1, 1)), 32, Window((3, 3), pad=(1, 1)), groups=32, leaky=True)
     layers.conv(layers.input((8, 3, 4), fill=-128), 8, Window((3, 3)), groups=8, fill=-128, bits=16)
     await run(bench, layers)
@@ -53,11 +56,24 @@ async def max_and_average_pooling(bench):
 
 
 @bench_test
+async def max_pooling_on_the_line_buffer(bench):
+    layers = Layers(bench.rng)
+    source = layers.input((10, 5, 6))
+    for stride in product((1, 2), repeat=2):
+        window = Window((3, 3), stride=stride, pad=(1, 1))
+        layers.add(ops.MaxPool(window), source, shape=(10, *layers.size_after(source, window)))
+    await run(bench, layers)
+
+
+@bench_test
 async def add_and_multiply(bench):
     layers = Layers(bench.rng)
     narrow, wide, gate = layers.input((12, 3, 4)), layers.input((12, 3, 4), 16), layers.input((12, 1, 1))
     total = layers.add(ops.Add((3_000_001, -1_234_567)), narrow, wide, leaky=True)
     layers.add(ops.Add((70_001, 99_999)), total, narrow, bits=16)
+    layers.add(ops.Add((5, 3)), wide, narrow)
+    layers.add(ops.Add((-9, 8)), wide, wide)
+    layers.add(ops.Mul(), narrow, wide)
     layers.add(ops.Mul(), wide, wide, bits=16)
     layers.add(ops.Mul(), wide, narrow)
     layers.add(ops.Mul(), narrow, gate)
@@ -89,7 +105,9 @@ async def tables(bench):
 async def tables_fused_into_the_layer_before(bench):
     layers = Layers(bench.rng)
     source = layers.input((12, 3, 4))
-    layers.mapped(layers.conv(source, 12, Window((3, 3), pad=(1, 1)), groups=12))
+    for leaky in (False, True):
+        layers.mapped(layers.conv(source, 12, Window((3, 3), pad=(1, 1)), groups=12, leaky=leaky))
+        layers.mapped(layers.add(ops.Add((2, 1)), source, source, leaky=leaky))
     layers.mapped(layers.add(ops.Mul(), source, source))
     await run(bench, layers)
 
