@@ -1,6 +1,7 @@
 """Quantised layers with random constants, run on one unit as the scheduler compiles them."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -116,7 +117,8 @@ class Layers:
 
     async def run(self, bench, unit, activations, weights=None):
         """Sends the unit its commands, does the loads and stores in no time, and compares with golden."""
-        graph, program = self.graph, schedule(self.graph, replace(DEVICE, vector_units=1))
+        with patch("zynnia.scheduler.program.ArrayKernel", return_value=None):  # the array stands in for no layer
+            graph, program = self.graph, schedule(self.graph, replace(DEVICE, vector_units=1))
         regions = {region: np.zeros(size, np.uint8) for region, size in program.region_bytes.items()}
         regions[Region.CONSTANTS] = np.frombuffer(program.constants, np.uint8)
         for port, offset in zip(graph.inputs, program.input_offsets, strict=True):

@@ -1,4 +1,4 @@
-"""Runs the engine's bench, or a module's, on the netlist that Yosys makes, in four states from power-up: `make sim-netlist`."""
+"""Runs a bench on the netlist that Yosys makes, in four states from power-up: `make sim-netlist`."""
 
 import argparse
 import re
