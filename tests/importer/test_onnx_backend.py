@@ -90,7 +90,9 @@ def check_case(kind, case, precision):
     model, data, expected = as_real_model(kind, case)
     first = next(iter(data.values()))
     batched = (kind in BATCHED and first.ndim > 1) or all(x.shape[:1] == (1,) for x in data.values())
-    samples = {name: (np.concatenate if batched else np.stack)([x, np.zeros_like(x)]) for name, x in data.items()}
+    samples = {
+        name: (np.concatenate if batched else np.stack)([x, x * (x.dtype.kind == "u")]) for name, x in data.items()
+    }
     network = zynnia.compile(model, samples, precision=precision, max_error=None)
     outputs = network.run(data).outputs
     if not network.graph.nodes and not all(map(close, outputs, expected, [precision] * len(outputs))):

@@ -46,7 +46,7 @@ class Calibrated:
         """`thorough` takes a second pass over the samples, to round weights better."""
         graph = normalise_pictures(graph)
         statistics = measure(graph, samples)
-        gains = stream_gains(graph, choose_ranges(graph, statistics, ()))
+        gains = stream_gains(graph, choose_ranges(graph, statistics))
         self.graph, self.samples, self.families = with_gains(graph, gains), samples, families(graph)
         self.statistics = {name: seen.times(gains.get(name, 1.0)) for name, seen in statistics.items()}
         self.moments = measure_moments(self.graph, samples) if thorough else {}
@@ -56,7 +56,9 @@ class Calibrated:
         """With 16 bits for `wide`, and up to `widest_stated` for weights that the model gives as integers."""
         graph = self.graph
         tensors = {name for item in wide if not item.weights for name in self.families[item.tensor]}
-        grids = choose_grids(graph, choose_ranges(graph, self.statistics, tensors), tensors)
+        tables = (node for node in graph.nodes if isinstance(node.op, ops.Function))
+        tabled = {name for node in tables for name in self.families[node.inputs[0]]}
+        grids = choose_grids(graph, choose_ranges(graph, self.statistics, tensors, tabled), tensors)
         stated = graph.grids.keys() & {node.output for node in graph.nodes}
         result, nodes = replace(graph, shapes=dict(graph.shapes), grids=grids), []
         for node in graph.nodes:

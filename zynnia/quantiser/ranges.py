@@ -99,7 +99,10 @@ def within_reach(span: Range, node: Node, source: Range, exposed: bool) -> Range
     return span[0].clip(min(lowest, 0)), span[1].clip(max=max(highest, 0))
 
 
-def choose_ranges(graph: Graph, statistics: Mapping[str, Statistics], wide: Collection[str]) -> dict[str, Range]:
+def choose_ranges(
+    graph: Graph, statistics: Mapping[str, Statistics], wide: Collection[str] = (), tabled: Collection[str] = ()
+) -> dict[str, Range]:
+    """`wide` tensors have 16 bits, and `tabled` ones share their grid with a table's input."""
     makers, readers = {node.output: node for node in graph.nodes}, final_readers(graph)
     exposed, ranges = exposed_tensors(graph), dict[str, Range]()
     for name in (*(port.tensor for port in graph.inputs), *makers):
@@ -116,7 +119,7 @@ def choose_ranges(graph: Graph, statistics: Mapping[str, Statistics], wide: Coll
         if name in exposed:
             low, high = low - (high - low) * OUTPUT_ROOM, high + (high - low) * OUTPUT_ROOM
         if name in wide:
-            low, high = (edge * (1 + (TABLE_ROOM if tables else WIDE_ROOM)) for edge in (low, high))
+            low, high = (edge * (1 + (TABLE_ROOM if name in tabled else WIDE_ROOM)) for edge in (low, high))
         ranges[name] = (low, high)
         if node := makers.get(name):
             ranges[name] = (low, np.maximum(high, leak_floor(node, seen, name in wide)))
