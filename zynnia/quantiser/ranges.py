@@ -22,6 +22,7 @@ OTHER_SIDE = 0.25  # of one side of zero, at least: nothing stops a plain convol
 DEVIATIONS = 3.0  # of the samples' peaks, above their mean
 PEAK_LIMITS = (0.7, 1.1)  # how far that may be from the highest peak seen
 LEAK_REACH = {8: 256, 16: 4}  # half of how many times its range a sum may be
+LAST_KNOT = 1.06  # a knot just past the last input must not saturate, or it bends the segment before it
 PROBES = 4097
 FLAT = 2.0**-13  # of a function's own range
 BOUNDED = 8.0
@@ -90,7 +91,7 @@ def within_reach(span: Range, node: Node, source: Range, exposed: bool) -> Range
     """No more than the node can give. A final sigmoid or its like gets all of that."""
     lowest, highest = (node.activation.low, node.activation.high) if node.activation else (-np.inf, np.inf)
     if isinstance(node.op, ops.Function):
-        _, values = probe(node.op, source[0].min(), source[1].max())
+        _, values = probe(node.op, source[0].min() * LAST_KNOT, source[1].max() * LAST_KNOT)
         lowest, highest = values.min(), values.max()
         if exposed and np.abs(probe(node.op, -1e4, 1e4)[1]).max() <= BOUNDED:
             span = (span[0] - np.inf, span[1] + np.inf)
