@@ -24,9 +24,10 @@ from zynnia.training.classifier import Classifier
 from zynnia.training.data.class_folders import IMAGENET, Pictures, Sample, read_class_folders
 from zynnia.training.loop import claim_folder, fit
 from zynnia.training.networks.weather_net import INPUT_SIZE, weather_net
+from zynnia.training.quantisation_aware import QuantisationAware
 
 TEACHER_EPOCHS = 10
-TEACHER_RATE, STUDENT_RATE = 5e-4, 1e-2
+TEACHER_RATE, STUDENT_RATE, TUNING_RATE = 5e-4, 1e-2, 1e-4
 
 
 def pretrained_teacher(name: str, classes: int) -> nn.Module:
@@ -49,7 +50,9 @@ def accuracies(model: nn.Module, network: Network, samples: list[Sample]) -> dic
     return {"pictures": len(samples), "float": right[0] / len(samples), "quantised": right[1] / len(samples)}
 
 
-def train(data: Path, out: Path, epochs: int, teacher_name: str | None, seed: int, workers: int) -> dict[str, Any]:
+def train(
+    data: Path, out: Path, epochs: int, tuning_epochs: int, teacher_name: str | None, seed: int, workers: int
+) -> dict[str, Any]:
     """Writes weather.onnx, weather.zyn and scores.json into `out`, and returns the scores."""
     folders = read_class_folders(data, seed)
     claim_folder(out, {"labels": folders.labels, "epochs": epochs, "teacher": teacher_name, "seed": seed})
@@ -74,7 +77,19 @@ def train(data: Path, out: Path, epochs: int, teacher_name: str | None, seed: in
         node.ClearField("metadata_props")  # stack traces, with this machine's paths
     onnx.helper.set_model_props(exported, {METADATA_KEY: json.dumps({**asdict(IMAGENET), "labels": folders.labels})})
     onnx.save(exported, out / "weather.onnx")
-    network = compile(exported, sorted(path for path, _ in folders.train))
+    calibration = sorted(path for path, _ in folders.train)
+    if tuning_epochs:
+        tuned = QuantisationAware(exported, calibration)
+        fit(
+            Classifier(tuned, classes, "adamw", TUNING_RATE),
+            *sets,
+            out / f"tuned-{tuning_epochs}",
+            tuning_epochs,
+            workers,
+        )
+        network = tuned.cpu().network()
+    else:
+        network = compile(exported, calibration)
     network.save(out / "weather.zyn")
 
     splits = {"validation": folders.validation, "test": folders.test}

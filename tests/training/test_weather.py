@@ -75,7 +75,8 @@ def test_training_learns_resumes_and_guards_its_folder(tmp_path):
 
     checkpoint = (out / "student" / "last.ckpt").read_bytes()
     assert "other settings (epochs)" in zynnia_command(*train, "--epochs", 61).stderr
-    assert zynnia_command(*train, "--epochs", 60).returncode == 0
+    assert "100.0% quantised, on 6" in zynnia_command(*train, "--epochs", 60, "--tune", 1).stdout
+    assert (out / "tuned-1" / "last.ckpt").exists()
     assert (out / "student" / "last.ckpt").read_bytes() == checkpoint
 
 

@@ -28,6 +28,8 @@ def find(name: str) -> tuple[Callable[[], nn.Module], int]:
     """One of ours, else torchvision's, else timm's."""
     if name in NETWORKS:
         return NETWORKS[name]
+    if name in models.list_models(models.segmentation):
+        return partial(models.get_model, name, weights_backbone=None), 224
     if name in models.list_models():
         return partial(models.get_model, name), 224
     config = timm.get_pretrained_cfg(name)
