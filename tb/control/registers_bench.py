@@ -104,3 +104,11 @@ async def a_queued_frame_brings_its_own_buffers(bench):
     await bench.pulse(dequeue_i=1)
     host.values |= {current: host.values[queued] for queued, current in QUEUED.items()}
     await host.check()
+
+
+@bench_test
+async def writes_each_byte_alone(bench):
+    host = Host(bench)
+    for byte in range(4):
+        await host.write(Register.COMMAND_WORDS + byte, bytes([random.randint(1, 255)]))
+        await host.check()
