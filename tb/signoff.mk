@@ -7,7 +7,9 @@ prove: $(READY)
 coverage: $(READY)
 	$(PYTHON) -m tb.coverage.run $(MODULE)
 
+# A kill means something only if the bench passes on the unchanged RTL.
 mutate: $(READY)
+	$(PYTHON) -m pytest -q -n auto tb/test_benches.py::test_bench -k icarus
 	$(PYTHON) -m tb.mutation.run --seed "$(SEED)" $(MUTANTS)
 
 sim-netlist: $(READY)
