@@ -12,8 +12,8 @@ from zynnia.runtime.driver import Driver
 from zynnia.runtime.simulator.backend import MemoryModel, Simulator
 from zynnia.scheduler.program import schedule
 
-QUICK = 60
-SEEDS = [seed if seed < QUICK else pytest.param(seed, marks=pytest.mark.long) for seed in range(500)]
+QUICK = [*range(60), 133]  # in that one, a later layer takes over the words of a resident output
+SEEDS = [seed if seed in QUICK else pytest.param(seed, marks=pytest.mark.long) for seed in range(500)]
 TOLERANCE = {8: 0.03, 16: 0.001}  # RMS error, over the output's largest value
 
 
@@ -59,7 +59,8 @@ def assert_rtl_equals_golden(network, frame, seed):
         return Driver(Simulator(device, memory), graph, schedule(graph, device))
 
     graph = network.graph
-    inputs = {port.tensor: graph.grids[port.tensor].quantise(x)[0] for port, x in zip(graph.inputs, frame, strict=True)}
+    tensors = {p.tensor: p.to_tensors(x, graph.shapes[p.tensor]) for p, x in zip(graph.inputs, frame, strict=True)}
+    inputs = {name: graph.grids[name].quantise(x)[0] for name, x in tensors.items()}
     check_against_golden(graph, inputs, engine_for(graph).run(inputs).outputs, engine_for)
 
 

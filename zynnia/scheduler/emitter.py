@@ -10,6 +10,7 @@ import numpy as np
 from zynnia.hardware.commands import TableOwner, Unit
 from zynnia.hardware.devices import WORD_BYTES, Device
 from zynnia.hardware.registers import Region
+from zynnia.ir.graph import Node
 from zynnia.ir.ops import Window
 from zynnia.scheduler.array_kernel import ArrayKernel
 from zynnia.scheduler.constants import Constants
@@ -71,6 +72,7 @@ class Emitter:
             }
         )
         self.constants = Constants(self.tasks, device)
+        self.unloaded = {store for store in resident if store.is_input}
         self.turn = 0
         self.segment_ends: list[int] = []
         for plan in plans:
@@ -82,9 +84,6 @@ class Emitter:
 
     def _segment(self, plan: Plan) -> None:
         segment = plan.segment
-        for store, view in self.resident.items():
-            if store.is_input and store.first_use in segment.numbers:
-                self._move(Unit.LOAD0, segment.layers[0].name, store, range(store.planes), whole(store), view)
         slices = split(range(segment.kernels[0].planes), plan.slices) if plan.slices > 1 else [None]
         for row, column, planes in product(range(plan.rows.tiles), range(plan.columns.tiles), slices):
             self._tile(plan, (row, column), planes)
@@ -123,30 +122,38 @@ class Emitter:
             view = views[homes[tensor].store]
             return replace(view, address=view.address + homes[tensor].planes.start * view.plane_pitch)
 
+        def store_result(layer: Node) -> None:
+            home = homes[layer.output]
+            some = bytes_of(planes, home.store.bytes_per_value) if planes else range(len(home.planes))
+            owned = rect(plan.rows.owned[home.store], plan.columns.owned[home.store])
+            self._move(
+                Unit.STORE, layer.name, home.store, home.planes[some.start : some.stop], owned, views[home.store]
+            )
+
+        # A resident store has its words only from its first layer to its last, so it moves right beside those.
         for kernel, rows, columns in zip(segment.kernels, plan.rows.layers, plan.columns.layers, strict=True):
-            sources, dst = [view_of(name) for name in kernel.layer.inputs], view_of(kernel.layer.output)
+            layer, result = kernel.layer, homes[kernel.layer.output].store
+            self._load_resident_inputs(layer)
+            sources, dst = [view_of(name) for name in layer.inputs], view_of(layer.output)
             outputs, some = rect(rows, columns), planes or range(kernel.planes)
+            kept = round(len(some) * (1 - plan.lent)) if kernel.stand_in else len(some)
             if window and isinstance(kernel, ArrayKernel):
                 kernel.emit_window(self.constants, sources[0], dst, some, outputs, window)
-                continue
-            kept = round(len(some) * (1 - plan.lent)) if kernel.stand_in else len(some)
-            kernel.emit(self.constants, sources, dst, some[:kept], outputs)
+            else:
+                kernel.emit(self.constants, sources, dst, some[:kept], outputs)
             if kernel.stand_in and some[kept:]:
                 kernel.stand_in.emit(self.constants, sources, dst, some[kept:], outputs)
-
+            if layer in segment.escaping and result in self.resident and result.is_output:
+                store_result(layer)
         for layer in segment.layers:
-            home = homes[layer.output]
-            if layer in segment.escaping and (home.store not in self.resident or home.store.is_output):
-                some = bytes_of(planes, home.store.bytes_per_value) if planes else range(len(home.planes))
-                owned = rect(plan.rows.owned[home.store], plan.columns.owned[home.store])
-                self._move(
-                    Unit.STORE,
-                    layer.name,
-                    home.store,
-                    home.planes[some.start : some.stop],
-                    owned,
-                    views[home.store],
-                )
+            if layer in segment.escaping and homes[layer.output].store not in self.resident:
+                store_result(layer)
+
+    def _load_resident_inputs(self, layer: Node) -> None:
+        for store in (self.storage.homes[name].store for name in layer.inputs):
+            if store in self.unloaded:
+                self.unloaded.remove(store)
+                self._move(Unit.LOAD0, layer.name, store, range(store.planes), whole(store), self.resident[store])
 
     def _load_taps(self, plan: Plan, buffer: Buffer, address: int, held: Rect, outputs: Rect) -> tuple[View, Window]:
         """Loads only the strips that a widely dilated kernel touches, side by side, as if less dilated."""
