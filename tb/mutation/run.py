@@ -13,7 +13,7 @@ import tomllib
 from tb.mutation.mutants import all_mutants
 from tb.run import PARAMETERS, ROOT, build_icarus, run_tests
 from zynnia.hardware.devices import DEVICES
-from zynnia.hardware.verilog import TOP, modules, write_sources
+from zynnia.hardware.verilog import modules, write_sources
 
 DEVICE = "xc7z020"
 BUILD = ROOT / "build" / "mutation"
@@ -24,8 +24,8 @@ CPU_SECONDS = 120
 
 
 def benches_for(module):
-    """Its own, then that of a module that holds it, unless that is the whole engine, which is slow."""
-    holders = [path for path in modules() if path.stem != TOP and re.search(rf"(?m)^ +zy_{module} ", path.read_text())]
+    """Its own, then that of a module that holds it. The whole engine sorts last, being the slowest."""
+    holders = [path for path in modules() if re.search(rf"(?m)^ +zy_{module} ", path.read_text())]
     return [module, *(path.stem.removeprefix("zy_") for path in holders[:1])]
 
 

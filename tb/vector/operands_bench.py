@@ -37,3 +37,13 @@ async def pairs_words_however_their_banks_are_granted(bench):
             steps += [step] + [NO_STEP] * random.choice([0, 0, 0, 1])
         bench.send([*steps, NO_STEP], ready="advance_o")
         await bench.finish()
+
+
+@bench_test
+async def keeps_one_word_while_it_waits_for_the_other(bench):
+    """Two words in one bank are never granted together."""
+    bench.each_cycle(lambda: bench.drive(grant_i=bench.read("read_o") & -bench.read("read_o")), bench.middle)
+    bench.drive(clamp_i=1)
+    steps = [{"tag_i": n, "used_i": 3, "base_i": [n, n + DEVICE.banks]} for n in range(1, 20)]
+    bench.expect([{"tag_o": step["tag_i"]} for step in steps], "tag_o")
+    bench.send([*steps, NO_STEP], ready="advance_o")
