@@ -70,7 +70,9 @@ def command(
         from zynnia.analysis.compare import check_against_golden
 
         engine.depth = 1  # tracing a difference needs the engine to itself
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that recordings are closed
+    # So that recordings are closed. A job that a script puts in the background starts with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with Outputs(paths) as outputs, closing(run_channels(net, engine, channels)) as results:
         for channel, item, frame in results:
             problem = item.error if isinstance(item, End) else item.inputs
