@@ -15,7 +15,15 @@ from zynnia.importer.call import REARRANGING, Call
 from zynnia.importer.refusals import UnsupportedError
 from zynnia.ir.graph import Shape
 
-CHANNELS_FIRST = {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "GlobalAveragePool", "BatchNormalization"}
+CHANNELS_FIRST = {
+    "Conv",
+    "ConvTranspose",
+    "MaxPool",
+    "AveragePool",
+    "GlobalAveragePool",
+    "GlobalMaxPool",
+    "BatchNormalization",
+}
 IN_PLACE = {*elementwise.IMPORTERS, *prequantised.IMPORTERS, "Identity", "Dropout"}
 PICTURE_CHANNELS = 4
 
