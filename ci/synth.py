@@ -86,10 +86,9 @@ def main(device_name: str) -> int:
         "core path, ns": (longest_path_ns(folder, "core", CORE_PATHS), CORE_LIMIT_NS),
         "fast path, ns": (longest_path_ns(folder, "fast", FAST_PATHS), FAST_LIMIT_NS),
     }
-    report = [f"{device.name}, synthesised by Yosys (cell delays only; not placed or routed)"]
+    print(f"{device.name}, synthesised by Yosys (cell delays only; not placed or routed)")
     for name, (used, limit) in rows.items():
-        report.append(f"{name:14} {used:>9,g} of {limit:>9,g}  {'ok' if used <= limit else 'OVER'}")
-    print(*report, sep="\n")
+        print(f"{name:14} {used:>9,g} of {limit:>9,g}  {'ok' if used <= limit else 'OVER'}")
     return any(used > limit for used, limit in rows.values())
 
 

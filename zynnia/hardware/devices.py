@@ -37,10 +37,6 @@ class Device:
         return 32 if self.compact else 64
 
     @property
-    def weight_words(self) -> int:
-        return self.weight_rows * self.outputs
-
-    @property
     def signature(self) -> int:
         """The engine's CONFIG register: every parameter that commands depend on."""
         sizes = (self.banks, self.activation_words, self.weight_rows)

@@ -14,12 +14,11 @@ from itertools import permutations
 
 import numpy as np
 
-from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.importer.refusals import UnsupportedError
 from zynnia.ir import ops
 from zynnia.ir.graph import Activation, Graph, Node, Shape
+from zynnia.ir.ops import ONE
 
-ONE = 1 << POSITION_FRACTION_BITS
 LARGEST_SIDE = 4096
 MOST_CHANNELS = 16_384
 MOST_ELEMENTS = 1 << 28  # in one tensor

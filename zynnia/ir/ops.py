@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from zynnia.hardware.numbers import POSITION_FRACTION_BITS
+
 Pair = tuple[int, int]
+ONE = 1 << POSITION_FRACTION_BITS  # a pixel, as a sampling position
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from zynnia.golden import movement
-from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Activation, Graph, Node
 
@@ -40,7 +39,7 @@ def run_op(op: ops.Op, inputs: list[Tensor], size: ops.Pair) -> Tensor:
         case ops.Resize(bilinear=True):
             for axis, shape in enumerate([(-1, 1), (-1,)]):
                 at = movement.positions(op, axis, size[axis])
-                fraction = (at.double() / (1 << POSITION_FRACTION_BITS)).remainder(1).float().view(shape)
+                fraction = (at.double() / ops.ONE).remainder(1).float().view(shape)
                 x = movement.sample(x, axis, at).lerp(movement.sample(x, axis, at, 1), fraction)
             return x
         case ops.Add():

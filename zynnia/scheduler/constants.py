@@ -8,8 +8,9 @@ import numpy as np
 
 from zynnia.hardware.commands import LIMITS, Mode, TableOwner, Unit, operand_record
 from zynnia.hardware.devices import WORD_BYTES, Device
-from zynnia.hardware.numbers import POSITION_FRACTION_BITS, TABLE_SEGMENTS
+from zynnia.hardware.numbers import TABLE_SEGMENTS
 from zynnia.hardware.registers import ALIGNMENT, Region
+from zynnia.ir.ops import ONE
 from zynnia.scheduler.footprints import split
 from zynnia.scheduler.tasks import Box, Space, Task, TaskList
 from zynnia.scheduler.transfers import PIECE_WORDS, transfer_task
@@ -97,7 +98,7 @@ class Constants:
                 "table_owner": owner,
                 "limits": LIMITS.pack(table_number=ring.placed[key] % ring.size),
                 "a": operand_record(self.device).pack(base=held.start, last_x=TABLE_SEGMENTS - 1),
-                "x_step": 1 << POSITION_FRACTION_BITS,
+                "x_step": ONE,
                 "last_x": TABLE_SEGMENTS - 1,
             }
             self.tasks.add(Task(Unit.VECTOR, layer, fields, TABLE_CYCLES, pinned=True), [held], [box])

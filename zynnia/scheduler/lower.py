@@ -9,12 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from zynnia.hardware.devices import LANES
-from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
 from zynnia.ir.scaling import scaling_for
 
-COPY = ops.Resize(False, (0, 0), (1 << POSITION_FRACTION_BITS,) * 2)
+COPY = ops.Resize(False, (0, 0), (ops.ONE, ops.ONE))
 
 
 def planes_for(channels: int) -> int:

@@ -9,14 +9,15 @@ from functools import cache
 from itertools import pairwise
 
 from zynnia.errors import ModelError
-from zynnia.hardware.devices import Device
+from zynnia.hardware.devices import WORD_BYTES, Device
 from zynnia.scheduler.kernel import Kernel
 from zynnia.scheduler.residency import LARGEST_SIDE
 from zynnia.scheduler.segments import Axis, Segment
 from zynnia.scheduler.storage import Storage, Store
+from zynnia.scheduler.timeline import BUS_BYTES
 
 LONGEST_SEGMENT = 7
-BUS_WORDS = 2  # a cycle
+BUS_WORDS = BUS_BYTES // WORD_BYTES  # a cycle
 TASK_CYCLES = 12  # of the bus and the queues, for each layer of each tile
 LATENCY_CYCLES = 120
 SERIAL_OVERLAP = 0.6  # of the array's work that runs beside the vector unit's, with no other tile to turn to

@@ -10,9 +10,9 @@ import numpy as np
 
 from zynnia.hardware.commands import LINE_WORDS, Mode, TableOwner, Unit, operand_record
 from zynnia.hardware.devices import Device
-from zynnia.hardware.numbers import POSITION_FRACTION_BITS
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
+from zynnia.ir.ops import ONE
 from zynnia.ir.scaling import Scaling, pooling_weights, scaling_for
 from zynnia.scheduler.balance import PartialAvgPool
 from zynnia.scheduler.constants import CONSTANT_WORDS, TABLE_CYCLES, Constants
@@ -22,7 +22,6 @@ from zynnia.scheduler.lower import planes_for
 from zynnia.scheduler.packing import pack_depthwise, pack_table
 from zynnia.scheduler.tasks import Box, Rect, Task, View
 
-ONE = 1 << POSITION_FRACTION_BITS
 PIPELINE_CYCLES = 32  # a command drains before the next one starts
 COMMAND_CYCLES = 700
 BAND_CYCLES = 1500
