@@ -13,9 +13,12 @@ from zynnia.errors import AccuracyError, EngineError, Error, FileFormatError, In
 if TYPE_CHECKING:
     from zynnia.compiler import compile
     from zynnia.network import Network, Result, load
+    from zynnia.tasks.kinds import Depth, Detect, Segment
 
 __all__ = [
     "AccuracyError",
+    "Depth",
+    "Detect",
     "EngineError",
     "Error",
     "FileFormatError",
@@ -23,11 +26,16 @@ __all__ = [
     "ModelError",
     "Network",
     "Result",
+    "Segment",
     "compile",
     "load",
 ]
 
-_MODULES = {"compile": "compiler", "load": "network", "Network": "network", "Result": "network"}
+_MODULES = {
+    "compile": "compiler",
+    **dict.fromkeys(["load", "Network", "Result"], "network"),
+    **dict.fromkeys(["Depth", "Detect", "Segment"], "tasks.kinds"),
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from zynnia.pictures import MODES, Preprocess
 from zynnia.quantiser.accuracy import Check
 from zynnia.quantiser.calibrated import Calibrated
 from zynnia.quantiser.precision import Precision, quantise
+from zynnia.tasks.kinds import Task
 
 __all__ = ["MAX_ERROR", "METADATA_KEY", "Imported", "compile", "import_model"]
 
@@ -45,6 +46,7 @@ class Imported:
     preprocess: Preprocess
     labels: tuple[str, ...]
     takes_pictures: bool
+    task: Task | None
 
     def tensors(self, picks: np.ndarray | slice = slice(None)) -> dict[str, np.ndarray]:
         ports = zip(self.graph.inputs, self.samples, strict=True)
@@ -52,7 +54,9 @@ class Imported:
 
     def network(self, graph: Graph, device: str, error: float | None, check: Check | None) -> Network:
         layer_errors = check.layer_errors(graph) if check else {}
-        network = Network(graph, device, self.preprocess, self.labels, error, layer_errors, self.takes_pictures)
+        network = Network(
+            graph, device, self.preprocess, self.labels, error, layer_errors, self.takes_pictures, self.task
+        )
         _ = network.program  # a layer that cannot be scheduled is refused now, not on the board
         return network
 
@@ -101,6 +105,7 @@ def import_model(
     input_size: Sequence[int] | None = None,
     outputs: Sequence[str] | None = None,
     checked: bool = True,
+    task: Task | str | Mapping[str, Any] | None = None,
     **wishes: Any,
 ) -> Imported:
     """The first half of `compile`, which describes the arguments."""
@@ -108,7 +113,8 @@ def import_model(
     proto, shapes = load_model(model, given, input_size, outputs)
     settings = metadata.stated_by(model, proto) | {name: wish for name, wish in wishes.items() if wish is not None}
     preprocess, graph = metadata.preprocess_for(settings, proto), import_onnx(proto, shapes)
-    port, labels = graph.inputs[0], metadata.checked_labels(settings.get("labels", ()), graph)
+    task = metadata.task_for(settings.get("task"), task, graph, settings.get("labels", ()))
+    port, labels = graph.inputs[0], metadata.checked_labels(settings.get("labels", ()), graph, task)
     shape = graph.shapes[port.tensor]
     if isinstance(given, dict):
         samples = array_samples(given, graph)
@@ -119,7 +125,7 @@ def import_model(
     first, (low, high) = port.to_tensors(samples[0], shape), pixels.span
     like_pixels = first.min() >= low.min() - pixels.scale.max() and first.max() <= high.max() + pixels.scale.max()
     stated = shape[0] in MODES and not NORMALISING.isdisjoint(settings)
-    imported = Imported(proto, graph, samples, preprocess, labels, bool(like_pixels or stated or not checked))
+    imported = Imported(proto, graph, samples, preprocess, labels, bool(like_pixels or stated or not checked), task)
     tensors = imported.tensors()
     if all(map(samples_from.is_blank, tensors.values())):
         raise InputError(samples_from.BLANK)
@@ -148,6 +154,7 @@ def compile(
     colours: str | None = None,
     labels: Sequence[str] | None = None,
     outputs: Sequence[str] | None = None,
+    task: Task | str | Mapping[str, Any] | None = None,
 ) -> Network:
     """Compiles an ONNX file or a PyTorch module for a device.
 
@@ -161,6 +168,8 @@ def compile(
     resize: "stretch" or "letterbox".
     colours: "rgb" or "bgr", the order in which the model takes them.
     outputs: the names of tensors at which to end the network, in place of the model's own outputs.
+    task: what the outputs mean, if the model does not state it: "segment", "depth", "raw", or a Segment,
+        Detect or Depth with its settings.
     """
     target = find_device(device)
     if precision not in ("auto", 8, 16):
@@ -168,7 +177,7 @@ def compile(
     if max_error is not None and not max_error > 0:
         raise InputError(f"max_error is a share above zero, such as 0.1, not {max_error}")
     wishes = {"mean": mean, "std": std, "scale": scale, "resize": resize, "colours": colours, "labels": labels}
-    imported = import_model(model, calibration, input_size, outputs, max_error is not None, **wishes)
+    imported = import_model(model, calibration, input_size, outputs, max_error is not None, task, **wishes)
     calibrated, check = calibrate(imported, max_error is not None)
     graph, error = quantise(calibrated, precision, check, max_error or 0)
     return imported.network(graph, target.name, error, check)

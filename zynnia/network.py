@@ -19,6 +19,7 @@ from zynnia.ir.graph import Graph
 from zynnia.pictures import Picture, Preprocess
 from zynnia.runtime.engines import Engine, open_engine
 from zynnia.scheduler.program import Program, schedule
+from zynnia.tasks.kinds import Task
 
 SHIPPED = Path(__file__).parent / "networks"
 
@@ -46,6 +47,7 @@ class Network:
     error: float | None = None  # against the float model, on held-back samples
     layer_errors: dict[str, float] = field(default_factory=dict)  # the same for each tensor
     takes_pictures: bool = True  # False if it was calibrated on arrays that `preprocess` does not give
+    task: Task | None = None  # None for a classifier, and for outputs that mean nothing to Zynnia
 
     def __post_init__(self) -> None:
         self._engines: dict[str, Engine] = {}

@@ -12,21 +12,34 @@ from typing import Any, get_args
 
 import numpy as np
 
-from zynnia.errors import FileFormatError
+from zynnia.errors import FileFormatError, InputError
 from zynnia.files import replacing
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Grid, Node, Port
 from zynnia.ir.scaling import Scaling
 from zynnia.ir.tail import Step, Tail
 from zynnia.pictures import Preprocess
+from zynnia.tasks.kinds import KINDS
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 MOST_BYTES = 1 << 30  # unpacked
 # These classes' names and fields are the format: changing one needs a new version and a migration.
 RECORDS = {
     kind.__name__: kind
-    for kind in (*get_args(ops.Op), ops.Window, Graph, Grid, Node, Port, Scaling, Step, Tail, Preprocess)
+    for kind in (
+        *get_args(ops.Op),
+        ops.Window,
+        Graph,
+        Grid,
+        Node,
+        Port,
+        Scaling,
+        Step,
+        Tail,
+        Preprocess,
+        *KINDS.values(),
+    )
 }
 
 
@@ -86,6 +99,7 @@ def read(path: Path) -> dict[str, Any]:
                 )
             return dict(decode(manifest["contents"], archive))
     except (
+        InputError,  # a record refuses its fields
         zipfile.BadZipFile,
         zlib.error,
         OSError,

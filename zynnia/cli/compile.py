@@ -34,6 +34,19 @@ def read_labels(path: Path) -> list[str]:
         raise InputError(f"cannot read the labels in {path}: {error}") from error
 
 
+def task_settings(kind: str | None, tiled: bool, pixel_size: float | None, anchors: list[str]) -> dict[str, Any]:
+    """Only those that were given, so that the model's own fill in the rest."""
+    settings: dict[str, Any] = {} if pixel_size is None else {"pixel_size": pixel_size}
+    if tiled or settings:
+        settings |= {"kind": "segment", "tiled": True}
+    if anchors:
+        sides = [numbers(text, float, "--anchors", "10x14,23x27,37x58") or [] for text in anchors]
+        if any(len(head) % 2 for head in sides):
+            raise InputError("--anchors takes a width and a height for each anchor, as in 10x14,23x27,37x58")
+        settings |= {"kind": "detect", "anchors": [list(zip(head[::2], head[1::2], strict=True)) for head in sides]}
+    return settings | ({"kind": kind} if kind else {})
+
+
 def command(
     model: Annotated[Path, typer.Argument(help="An ONNX file.")],
     calib: Annotated[Path, typer.Option(help="A folder of pictures like those it will meet, or a .npy or .npz file.")],
@@ -49,10 +62,16 @@ def command(
     colours: Annotated[str | None, typer.Option("--colours", "--colors", help="rgb or bgr.  [default: rgb]")] = None,
     labels: Annotated[Path | None, typer.Option(help="A text file with a class name on each line.")] = None,
     outputs: Annotated[str | None, typer.Option(help="Tensors at which to end the network, joined by commas.")] = None,
+    task: Annotated[str | None, typer.Option(help="What the outputs mean: segment, detect, depth or raw.")] = None,
+    tiled: Annotated[bool, typer.Option("--tiled", help="Segment pictures at their own scale, in tiles.")] = False,
+    pixel_size: Annotated[float | None, typer.Option(help="Metres in a pixel of a tiled model's training.")] = None,
+    anchors: Annotated[list[str] | None, typer.Option(help="A detector's, once for each output: 10x14,23x27")] = None,
 ) -> None:
     """Quantise and schedule a model into a .zyn file.
 
+    \b
     zynnia compile model.onnx --calib photos/ --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o net.zyn
+    zynnia compile unet.onnx --calib photos/ --task segment --labels classes.txt
     """
     from zynnia.compiler import compile
     from zynnia.report.summary import as_text, summary
@@ -77,6 +96,7 @@ def command(
         colours=colours,
         labels=read_labels(labels) if labels else None,
         outputs=outputs.split(",") if outputs else None,
+        task=task_settings(task, tiled, pixel_size, anchors or []),
     )
     network.save(output)
     print(f"wrote {output}\n{as_text(summary(network))}")

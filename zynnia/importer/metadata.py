@@ -1,4 +1,4 @@
-"""Preprocessing and labels: the user's, else those that came with the model."""
+"""Preprocessing, labels and task: the user's, else those that came with the model."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ from zynnia.errors import InputError, ModelError
 from zynnia.importer.source import Model, input_dtype, model_inputs
 from zynnia.ir.graph import Graph
 from zynnia.pictures import Preprocess
+from zynnia.tasks.kinds import Depth, Segment, Task, task_fields, task_from
+from zynnia.tasks.layouts import count_classes, evident_task
 
 METADATA_KEY = "zynnia"  # in an ONNX file: JSON with any of the settings
-SETTINGS = ("mean", "std", "scale", "resize", "colours", "labels")
+SETTINGS = ("mean", "std", "scale", "resize", "colours", "labels", "task")
 
 
 def stated_by(model: Model, proto: onnx.ModelProto) -> dict[str, Any]:
@@ -49,9 +51,21 @@ def preprocess_for(settings: Mapping[str, Any], proto: onnx.ModelProto) -> Prepr
     return Preprocess(tuple(mean.tolist()), tuple(std.tolist()), resize.lower(), colours.lower())
 
 
-def checked_labels(labels: Sequence[object], graph: Graph) -> tuple[str, ...]:
-    """A classifier needs one for each class. Other outputs hold more than classes, so they cannot be counted."""
+def task_for(stated: Any, wish: Any, graph: Graph, labels: Sequence[str]) -> Task | None:
+    """The user's settings go on top of the model's own, unless they are for another kind of task."""
+    own, wished = (task_fields(task) if task else {} for task in (stated, wish))
+    fields = own | wished if wished.get("kind") in (None, own.get("kind")) else wished
+    return task_from(fields) if fields else evident_task(graph, labels)
+
+
+def checked_labels(labels: Sequence[object], graph: Graph, task: Task | None) -> tuple[str, ...]:
+    """One for each class. With no task, only a classifier's classes can be counted."""
     classes, *size = graph.shapes[graph.outputs[0].tensor]
-    if len(labels) and len(graph.outputs) == 1 and size == [1, 1] and classes not in (1, len(labels)):
+    counted = len(graph.outputs) == 1 and size == [1, 1] and classes != 1
+    if task:
+        classes, counted = count_classes(graph, task), not isinstance(task, Depth)
+    if isinstance(task, Segment) and len(labels) == classes - 1 == 1:
+        labels = ["background", *labels]
+    if len(labels) and counted and classes != len(labels):
         raise InputError(f"there are {len(labels)} labels for the model's {classes} classes")
     return tuple(map(str, labels))
