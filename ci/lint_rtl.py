@@ -1,6 +1,5 @@
 """Lints the engine as built for every device: Verilator's -Wall, and Icarus for implicit wires."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ from zynnia.hardware.verilog import TOP, write_sources
 
 VERILATOR = ["verilator", "--lint-only", "--quiet", "-Wall", "--top-module", TOP]
 # Icarus makes an undriven wire of a genvar that a port connection uses as a value.
-ICARUS = ["iverilog", "-g2012", "-Wimplicit", "-o", os.devnull, "-s", TOP]
+ICARUS = ["iverilog", "-g2012", "-Wimplicit", "-tnull", "-s", TOP]
 
 
 def main() -> int:
