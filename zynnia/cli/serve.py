@@ -25,6 +25,7 @@ def command(
 
     from zynnia.network import load
     from zynnia.runtime.engines import require_golden
+    from zynnia.serving.listener import address
     from zynnia.serving.server import serve
 
     if on not in ("golden", "sim", "board"):
@@ -36,7 +37,6 @@ def command(
         raise InputError("two of the networks have the same name: rename one file")
 
     def ready(bound: int) -> None:
-        address = f"[{host}]" if ":" in host else host
-        print(f"serving {', '.join(named) or 'uploads'} on {on} at {address}:{bound}", flush=True)
+        print(f"serving {', '.join(named) or 'uploads'} on {on} at {address(host, bound)}", flush=True)
 
     asyncio.run(serve(on, named, host, port, ready))

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import signal
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
-from zynnia.errors import EngineError, Error, InputError
+from zynnia.errors import InputError
 from zynnia.network import Network
 from zynnia.runtime.engines import device_at
 from zynnia.serving import limits, protocol
-from zynnia.serving.access import guard, token_for
+from zynnia.serving.listener import application, listening
 from zynnia.serving.models import Model, Repository
 from zynnia.serving.worker import Worker
 
@@ -23,26 +21,7 @@ MOST_FRAME_BYTES = 32 << 20
 MOST_JSON_BYTES = 8 << 20
 JSON_BYTES_PER_VALUE = 32
 SPARE_BYTES = 64 << 10  # for the names and settings around the values
-IDLE_SECONDS = 60  # before a connection with no whole request on it is closed
 NAME = r"{name:[\w.-]{1,128}}"
-
-log = logging.getLogger(__name__)
-
-
-@web.middleware
-async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except web.HTTPException as error:
-        headers = {name: value for name, value in error.headers.items() if name != "Content-Type"}
-        return web.json_response({"error": error.text}, status=error.status, headers=headers)
-    except Error as error:
-        return web.json_response({"error": str(error)[:1000]}, status=500 if isinstance(error, EngineError) else 400)
-    except ConnectionError:
-        raise
-    except Exception as error:
-        log.exception("%s failed", request.path)
-        return web.json_response({"error": f"the server failed: {error!r:.200}"}, status=500)
 
 
 class Server:
@@ -131,29 +110,15 @@ class Server:
 
 async def serve(on: str, networks: Mapping[str, Network], host: str, port: int, ready: Callable[[int], None]) -> None:
     """Runs until SIGINT or SIGTERM. `ready` is told the port."""
-    app = web.Application(middlewares=[errors_as_json, guard(token_for(host))])
+    app = application(host)
     server = Server(on, networks)
     app.add_routes(server.routes())
-    logging.getLogger("aiohttp.server").disabled = True  # or each malformed request would log a traceback
-    runner = web.AppRunner(
-        app,
-        handler_cancellation=True,
-        shutdown_timeout=1,
-        keepalive_timeout=IDLE_SECONDS,
-        auto_decompress=False,
-        access_log=None,
-    )
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    await runner.setup()
     try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from error
-        ready(runner.addresses[0][1])
-        await stop.wait()
+        async with listening(app, host, port) as bound:
+            ready(bound)
+            await stop.wait()
     finally:
-        await runner.cleanup()
         await server.worker.stop()
