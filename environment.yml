@@ -16,3 +16,4 @@ dependencies:
   - torchvision=0.28.0=cpu*
   - numpy=2.5
   - pillow=12.3
+  - netifaces=0.11 # for ROS, whose own copy fits only the system's Python
