@@ -8,6 +8,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from threading import Lock
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from zynnia.pictures import Picture, Preprocess
 from zynnia.runtime.engines import Engine, open_engine
 from zynnia.scheduler.program import Program, schedule
 from zynnia.tasks.kinds import Task
+
+if TYPE_CHECKING:
+    from zynnia.tasks.findings.base import Finding
 
 SHIPPED = Path(__file__).parent / "networks"
 
@@ -67,11 +71,29 @@ class Network:
         """
         inputs = self.quantise(x)
         with self._lock:
-            if on not in self._engines:
-                self._engines[on] = open_engine(on, self)
-            frames = [self._engines[on].run(frame) for frame in inputs]
+            frames = [self._engine(on).run(frame) for frame in inputs]
         outputs = [self.dequantise(frame.outputs) for frame in frames]
         return Result([join_frames(parts) for parts in zip(*outputs, strict=True)], frames[-1].cycles)
+
+    def analyse(
+        self,
+        picture: Input,
+        on: str = "golden",
+        *,
+        threshold: float | None = None,
+        method: str | None = None,
+        scale: float | None = None,
+    ) -> Finding:
+        """What `zynnia run` finds in a picture: a class, a mask, boxes or depth. It writes no file."""
+        from zynnia.tasks.analyser import Analyser, Options
+
+        with self._lock:
+            return Analyser(self, self._engine(on), Options(threshold, method, scale))(picture)
+
+    def _engine(self, on: str) -> Engine:
+        if on not in self._engines:
+            self._engines[on] = open_engine(on, self)
+        return self._engines[on]
 
     def dequantise(self, tensors: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         """The model's outputs for one frame, from the engine's. This runs the host's share of the model."""

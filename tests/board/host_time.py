@@ -26,7 +26,7 @@ from zynnia.runtime.board.backend import Board
 from zynnia.runtime.driver import Driver
 from zynnia.runtime.pipeline import stream
 from zynnia.serving.server import serve
-from zynnia.streams.runner import picture_reader
+from zynnia.tasks.analyser import picture_reader
 
 FRAMES = 1000
 CLIENT = f"""

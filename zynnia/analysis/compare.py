@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -10,7 +11,8 @@ import numpy as np
 from zynnia.errors import EngineError
 from zynnia.golden.model import trace
 from zynnia.ir.graph import Graph, Port
-from zynnia.runtime.engines import Engine
+from zynnia.runtime.driver import Frame
+from zynnia.runtime.engines import Engine, as_tensors
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -38,3 +40,24 @@ def check_against_golden(
         )
         earliest = first_difference(exposed, inputs, engine_for(exposed).run(inputs).outputs)
         raise EngineError(f"the engine differs from golden, first at {earliest or at_output}")
+
+
+class CheckedEngine:
+    """An engine whose every frame is compared with golden."""
+
+    depth = 1  # tracing a difference needs the engine to itself
+
+    def __init__(self, graph: Graph, engine_for: Callable[[Graph], Engine]) -> None:
+        self.graph, self.engine_for, self.engine = graph, engine_for, engine_for(graph)
+        self.pending: deque[Tensors] = deque()
+
+    def submit(self, inputs: Tensors) -> None:
+        self.pending.append(inputs)
+
+    def collect(self) -> Frame:
+        return self.run(self.pending.popleft())
+
+    def run(self, inputs: Tensors) -> Frame:
+        frame = self.engine.run(inputs)
+        check_against_golden(self.graph, as_tensors(inputs), frame.outputs, self.engine_for)
+        return frame

@@ -34,7 +34,9 @@ def read_labels(path: Path) -> list[str]:
         raise InputError(f"cannot read the labels in {path}: {error}") from error
 
 
-def task_settings(kind: str | None, tiled: bool, pixel_size: float | None, anchors: list[str]) -> dict[str, Any]:
+def task_settings(
+    kind: str | None, tiled: bool, pixel_size: float | None, anchors: list[str], form: str | None
+) -> dict[str, Any]:
     """Only those that were given, so that the model's own fill in the rest."""
     settings: dict[str, Any] = {} if pixel_size is None else {"pixel_size": pixel_size}
     if tiled or settings:
@@ -44,7 +46,9 @@ def task_settings(kind: str | None, tiled: bool, pixel_size: float | None, ancho
         if any(len(head) % 2 for head in sides):
             raise InputError("--anchors takes a width and a height for each anchor, as in 10x14,23x27,37x58")
         settings |= {"kind": "detect", "anchors": [list(zip(head[::2], head[1::2], strict=True)) for head in sides]}
-    return settings | ({"kind": kind} if kind else {})
+    if form:
+        settings |= {"kind": "depth", "form": form.lower()}
+    return settings | ({"kind": kind.lower()} if kind else {})
 
 
 def command(
@@ -66,6 +70,7 @@ def command(
     tiled: Annotated[bool, typer.Option("--tiled", help="Segment pictures at their own scale, in tiles.")] = False,
     pixel_size: Annotated[float | None, typer.Option(help="Metres in a pixel of a tiled model's training.")] = None,
     anchors: Annotated[list[str] | None, typer.Option(help="A detector's, once for each output: 10x14,23x27")] = None,
+    depth_form: Annotated[str | None, typer.Option(help="What a depth model gives: depth, inverse or log.")] = None,
 ) -> None:
     """Quantise and schedule a model into a .zyn file.
 
@@ -96,7 +101,7 @@ def command(
         colours=colours,
         labels=read_labels(labels) if labels else None,
         outputs=outputs.split(",") if outputs else None,
-        task=task_settings(task, tiled, pixel_size, anchors or []),
+        task=task_settings(task, tiled, pixel_size, anchors or [], depth_form),
     )
     network.save(output)
     print(f"wrote {output}\n{as_text(summary(network))}")

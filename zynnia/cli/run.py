@@ -5,23 +5,46 @@ from __future__ import annotations
 import json
 import signal
 import sys
+import warnings
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from zynnia.errors import InputError
 from zynnia.hardware.devices import DEVICES, find_device
 
+if TYPE_CHECKING:
+    from zynnia.network import Network
+    from zynnia.runtime.engines import Engine
 
-def describe(record: dict[str, Any], clock_mhz: int) -> str:
-    from zynnia.tasks.results import caption
 
-    parts = [caption(record)]
+def complain(message: object, *_: object, **__: object) -> None:
+    print(f"zynnia: {message}", file=sys.stderr)
+
+
+def engine_at(on: str, network: Network, checked: bool) -> Engine:
+    from zynnia.runtime.engines import open_engine, require_golden
+
+    if not checked:
+        return open_engine(on, network)
+    require_golden()
+    from zynnia.analysis.compare import CheckedEngine
+
+    return CheckedEngine(
+        network.graph,
+        lambda graph: open_engine(on, network if graph is network.graph else replace(network, graph=graph)),
+    )
+
+
+def describe(record: dict[str, Any], words: list[str], device: str) -> str:
+    parts, clock_mhz = [*words], DEVICES[device].clock_mhz
     if cycles := record.get("cycles"):
-        parts.append(f"{cycles:,} cycles, {clock_mhz * 1e6 / cycles:,.0f} frames/s at an assumed {clock_mhz} MHz")
+        rate = clock_mhz * 1e6 / cycles
+        speed = f"{rate:,.0f} frames/s" if rate >= 10 else f"{1 / rate:,.2f} s"
+        parts.append(f"{cycles:,} cycles, {speed} at an assumed {clock_mhz} MHz")
     if record.get("matches_golden"):
         parts.append("matches golden")
     frame = f" frame {record['frame']}" if "frame" in record else ""
@@ -35,7 +58,7 @@ def ffmpeg_options(settings: list[str]) -> dict[str, str]:
 
 
 def command(
-    network: Annotated[str, typer.Argument(help="A .zyn file, or a shipped network: weather.")],
+    network: Annotated[str, typer.Argument(help="A .zyn file, or a shipped network by name.")],
     sources: Annotated[list[str], typer.Argument(help="Pictures, folders of them, videos, /dev/videoN, rtsp://...")],
     on: Annotated[str, typer.Option(help="golden (the integer model), sim (the RTL), board or HOST:PORT.")] = "golden",
     device: Annotated[str | None, typer.Option(help=f"Schedule for another device: {', '.join(DEVICES)}.")] = None,
@@ -45,57 +68,60 @@ def command(
     annotate: Annotated[bool, typer.Option(help="Write each video again, with its results drawn on.")] = True,
     frames: Annotated[int | None, typer.Option(min=1, help="Read only this many frames of each video.")] = None,
     ffmpeg: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, for opening cameras and streams.")] = None,
+    threshold: Annotated[float | None, typer.Option(help="A detector's lowest score, from 0 to 1.")] = None,
+    method: Annotated[str | None, typer.Option(help="How a depth map's top layer is cut: layer or otsu.")] = None,
+    scale: Annotated[float | None, typer.Option(help="Resize by this for a tiled network: 0.1 makes 2 cm 20.")] = None,
 ) -> None:
-    """Run a network on pictures, videos, cameras and streams.
+    """Run a network on pictures, orthomosaics, videos, cameras and streams.
 
     \b
     zynnia run weather photos/ --on sim --check
+    zynnia run crowns orthomosaic.tif --out survey/
+    zynnia run fruit orchard.mp4 --threshold 0.4 --json
     zynnia run weather road.mp4 /dev/video0 rtsp://camera/live --on zynq:8000
     """
     from zynnia.network import load
-    from zynnia.runtime.engines import as_tensors, open_engine, require_golden
     from zynnia.streams.channels import find_channels
+    from zynnia.streams.destination import check_clashes, check_writable
     from zynnia.streams.feed import End
     from zynnia.streams.outputs import Outputs, recording_paths
     from zynnia.streams.runner import run_channels
-    from zynnia.tasks.results import interpret
+    from zynnia.tasks.analyser import Analyser, Options, result_endings
 
     net, failed = load(network), False
     net = replace(net, device=find_device(device or net.device).name)
-    channels = find_channels(sources, ffmpeg_options(ffmpeg or []), frames)
+    endings = result_endings(net.task)
+    channels = find_channels(sources, ffmpeg_options(ffmpeg or []), frames, out, endings)
     paths = recording_paths(channels, out) if annotate else {}
-    engine = open_engine(on, net)
-    if check:
-        require_golden()
-        from zynnia.analysis.compare import check_against_golden
-
-        engine.depth = 1  # tracing a difference needs the engine to itself
+    if net.task:
+        check_clashes(channels, out, endings)
+        check_writable(out)
+    analyser = Analyser(net, engine_at(on, net, check), Options(threshold, method, scale))
     # So that recordings are closed. A job that a script puts in the background starts with SIGINT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    with Outputs(paths) as outputs, closing(run_channels(net, engine, channels)) as results:
-        for channel, item, frame in results:
-            problem = item.error if isinstance(item, End) else item.inputs
-            if isinstance(problem, InputError):  # one bad source does not cost the others their results
-                print(f"zynnia: {problem}", file=sys.stderr)
+    with (
+        warnings.catch_warnings(),
+        Outputs(paths) as outputs,
+        closing(run_channels(analyser, channels, outputs.count_tiles)) as results,
+    ):
+        warnings.showwarning = complain
+        for channel, item, finding in results:
+            if isinstance(item.error, InputError):  # one bad source does not cost the others their results
+                complain(item.error)
                 failed = True
-            elif isinstance(problem, Exception):
-                raise problem
+            elif item.error:
+                raise item.error
             if isinstance(item, End):
                 outputs.finish(channel)
-            elif frame and isinstance(item.inputs, dict):
+            elif finding:
                 record: dict[str, Any] = {"file": item.name}
                 record |= {} if item.number is None else {"frame": item.number, "seconds": round(item.seconds, 3)}
-                record |= {} if frame.cycles is None else {"cycles": frame.cycles}
-                if check:
-                    check_against_golden(
-                        net.graph,
-                        as_tensors(item.inputs),
-                        frame.outputs,
-                        lambda graph: open_engine(on, replace(net, graph=graph)),
-                    )
-                    record["matches_golden"] = True
-                record |= interpret(net, net.dequantise(frame.outputs), out / item.stem)
-                print(json.dumps(record) if as_json else describe(record, DEVICES[net.device].clock_mhz), flush=True)
-                outputs.add(channel, item, record)
+                record |= {} if finding.cycles is None else {"cycles": finding.cycles}
+                record |= {"matches_golden": True} if check else {}
+                files = finding.save(out / item.stem, brief=item.number is not None)
+                record |= finding.record() | files
+                words = [finding.caption(), *files.values()]
+                print(json.dumps(record) if as_json else describe(record, words, net.device), flush=True)
+                outputs.add(channel, item, finding)
     raise typer.Exit(1 if failed else 0)

@@ -16,7 +16,7 @@ import numpy as np
 from zynnia.ir.graph import Graph, Port
 from zynnia.network import SHIPPED, Network, load
 from zynnia.runtime.engines import Golden
-from zynnia.streams.runner import picture_reader
+from zynnia.tasks.analyser import picture_reader
 
 RECORD = Path(__file__).with_name("answers.json")
 FRAMES = 3  # odd, so that each takes both of the driver's slots in turn

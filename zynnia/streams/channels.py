@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
 
 from zynnia.errors import InputError
-from zynnia.pictures import find_pictures
+from zynnia.pictures import Picture, find_pictures
 
 VIDEO_SUFFIXES = {
     *(".3gp", ".avi", ".flv", ".h264", ".hevc", ".m2ts", ".m4v", ".mkv", ".mov"),
@@ -30,8 +31,23 @@ class Shot:
     open: Callable[[], Path | Image.Image]
     number: int | None = None  # among a video's frames, from 0, counting those dropped
     seconds: float = 0
-    picture: Path | Image.Image | None = None  # this and the next: once it is prepared
-    inputs: Mapping[str, np.ndarray] | InputError | None = None
+    picture: Picture | None = None  # this and the next: once it is prepared
+    inputs: Mapping[str, np.ndarray] | None = None
+    error: InputError | None = None
+
+
+class Channel(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def live(self) -> bool:
+        """Whether it goes on without waiting, so that shots may be dropped."""
+
+    @property
+    def total(self) -> int | None: ...
+
+    def shots(self) -> Iterator[Shot]: ...
 
 
 @dataclass(eq=False)
@@ -65,13 +81,15 @@ class Video:
     def live(self) -> bool:
         return is_stream(self.address) or is_camera(self.address)
 
+    @property
+    def frames_folder(self) -> str:
+        """Where each frame's files go."""
+        return f"{self.stem}.frames"
+
     def shots(self) -> Iterator[Shot]:
         from zynnia.streams.decoding import decode  # pictures alone do not wait for FFmpeg to load
 
         return decode(self)
-
-
-Channel = Pictures | Video
 
 
 def is_stream(source: str) -> bool:
@@ -104,13 +122,31 @@ def unique_stems(sources: Sequence[str]) -> list[str]:
     return stems
 
 
-def find_channels(sources: Sequence[str], options: Mapping[str, str], most_frames: int | None) -> list[Channel]:
+def pictures_in(folder: Path, out: Path | None, endings: Sequence[str]) -> list[Path]:
+    """Less an earlier run's results, if `out` lies within the folder and holds no other pictures."""
+    found = find_pictures(folder)
+    if out is None or folder.resolve() not in out.resolve().parents:
+        return found
+    inner = folder / out.resolve().relative_to(folder.resolve())
+    earlier = {path for path in found if path.is_relative_to(inner)}
+    only_results = all(path.name.endswith(tuple(endings)) for path in earlier) and len(earlier) < len(found)
+    return [path for path in found if path not in earlier] if only_results else found
+
+
+def find_channels(
+    sources: Sequence[str],
+    options: Mapping[str, str],
+    most_frames: int | None,
+    out: Path | None = None,
+    endings: Sequence[str] = (),
+) -> list[Channel]:
     """All the pictures are one channel, in the order given. Each video is a channel."""
     found: list[str] = []
     for source in sources:
         if "://" in source and not is_stream(source):
             raise InputError(f"cannot open {public_name(source)}: a stream's address starts with rtsp://")
-        found += map(str, find_pictures(Path(source))) if not is_stream(source) and Path(source).is_dir() else [source]
+        is_folder = not is_stream(source) and Path(source).is_dir()
+        found += map(str, pictures_in(Path(source), out, endings)) if is_folder else [source]
     pictures, videos = [], []
     for source, stem in zip(found, unique_stems(found), strict=True):
         if is_stream(source) or is_camera(source) or Path(source).suffix.lower() in VIDEO_SUFFIXES:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -47,8 +47,8 @@ def frames_of(container: av.container.InputContainer, video: Video) -> Iterator[
                 raise
 
 
-def decode(video: Video) -> Iterator[Shot]:
-    """A frame is turned into RGB only when it is opened, so a dropped one costs little."""
+def decode(video: Video, convert: Callable[[av.VideoFrame], Image.Image] = upright) -> Iterator[Shot]:
+    """A frame is converted only when it is opened, so a dropped one costs little."""
     count, start = 0, None
     try:
         with open_source(video) as container:
@@ -56,7 +56,7 @@ def decode(video: Video) -> Iterator[Shot]:
                 seconds = count / video.rate if frame.time is None else frame.time
                 start = seconds if start is None else start
                 yield Shot(
-                    video.name, f"{video.stem}.frames/{count:06}", partial(upright, frame), count, seconds - start
+                    video.name, f"{video.frames_folder}/{count:06}", partial(convert, frame), count, seconds - start
                 )
                 count += 1
     except av.FFmpegError as error:

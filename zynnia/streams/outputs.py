@@ -8,15 +8,14 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from PIL import Image
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
-from zynnia.errors import InputError
 from zynnia.streams.channels import Channel, Shot, Video
-from zynnia.tasks.results import annotate
+from zynnia.streams.destination import refuse_overwriting
+from zynnia.tasks.findings.base import Finding
 
 if TYPE_CHECKING:
     from zynnia.streams.recording import Recording
@@ -31,7 +30,7 @@ def recording_paths(channels: Sequence[Channel], folder: Path) -> dict[Channel, 
     }
     sources = {Path(video.address).resolve() for video in videos if not video.live}
     if clashes := [path for path in paths.values() if path.resolve() in sources]:
-        raise InputError(f"{clashes[0]} is an input and would be overwritten: choose another folder with --out")
+        raise refuse_overwriting(clashes[0])
     return paths
 
 
@@ -41,6 +40,7 @@ class Outputs(ExitStack):
         self.paths, self.done, self.dropped = paths, Counter[Channel](), Counter[Channel]()
         self.recordings: dict[Channel, Recording] = {}
         self.bars: dict[Channel, TaskID] = {}
+        self.tile_bar: TaskID | None = None
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
         self.progress = self.enter_context(
             Progress(
@@ -53,7 +53,14 @@ class Outputs(ExitStack):
             )
         )
 
-    def add(self, channel: Channel, shot: Shot, record: dict[str, Any]) -> None:
+    def count_tiles(self, shot: Shot, done: int, total: int) -> None:
+        if self.tile_bar is None:
+            self.tile_bar = self.progress.add_task("")
+        if not done:
+            self.progress.reset(self.tile_bar, total=total, description=f"tiles of {shot.name}")
+        self.progress.update(self.tile_bar, completed=done)
+
+    def add(self, channel: Channel, shot: Shot, finding: Finding) -> None:
         if channel not in self.bars:
             self.bars[channel] = self.progress.add_task(channel.name, total=channel.total)
             self.callback(self.finish, channel)
@@ -61,12 +68,12 @@ class Outputs(ExitStack):
             self.dropped[channel] = shot.number - self.done[channel]
         self.done[channel] += 1
         self.progress.update(self.bars[channel], completed=self.done[channel] + self.dropped[channel])
-        if isinstance(channel, Video) and isinstance(shot.picture, Image.Image) and channel in self.paths:
+        if isinstance(channel, Video) and channel in self.paths:
             from zynnia.streams.recording import Recording
 
             if channel not in self.recordings:
-                self.recordings[channel] = Recording(self.paths[channel], shot.picture.size, channel.rate)
-            self.recordings[channel].add(annotate(shot.picture, record), shot.seconds)
+                self.recordings[channel] = Recording(self.paths[channel], finding.picture.size, channel.rate)
+            self.recordings[channel].add(finding.overlay(), shot.seconds)
 
     def finish(self, channel: Channel) -> None:
         if (bar := self.bars.pop(channel, None)) is None:

@@ -4,47 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from pathlib import Path
-
-import numpy as np
-from PIL import Image
+from functools import partial
 
 from zynnia.errors import InputError
-from zynnia.inputs import picture_grid
-from zynnia.network import Network
-from zynnia.runtime.driver import Frame
-from zynnia.runtime.engines import Engine
 from zynnia.runtime.pipeline import Job, pipeline
 from zynnia.streams.channels import Channel, Shot
 from zynnia.streams.feed import End, Feed
+from zynnia.tasks.analyser import Analyser
+from zynnia.tasks.findings.base import Finding
 
 Event = tuple[Channel, Shot | End]
 
 
-def picture_reader(network: Network) -> Callable[[Path | Image.Image | np.ndarray], dict[str, np.ndarray]]:
-    """From a picture to an engine's inputs. Where the engine can read the pixels as they are, they are not touched."""
-    graph = network.graph
-    port, *others = graph.inputs
-    shape = graph.shapes[port.tensor]
-    if others:
-        raise InputError(f"the network has {len(graph.inputs)} inputs: run it from Python, which can pass them all")
-    if picture_grid(port, shape[0], network.preprocess).matches(graph.grids[port.tensor]):
-        return lambda picture: {port.tensor: network.preprocess.pixels(picture, shape)}
-    return lambda picture: network.quantise(picture)[0]
-
-
 def run_channels(
-    network: Network, engine: Engine, channels: Sequence[Channel]
-) -> Generator[tuple[Channel, Shot | End, Frame | None]]:
-    """Each channel's shots in order, and then its end. A shot that could not be read comes without a frame."""
-    read = picture_reader(network)
+    analyser: Analyser, channels: Sequence[Channel], progress: Callable[[Shot, int, int], None] | None = None
+) -> Generator[tuple[Channel, Shot | End, Finding | None]]:
+    """Each channel's shots in order, and then its end. A shot with an error comes without a finding.
+
+    `progress` hears how many of a shot's tiles are done, and of how many.
+    """
 
     def prepare(shot: Shot) -> None:
-        shot.picture = shot.open()
+        picture = shot.open()
         try:
-            shot.inputs = read(shot.picture)
+            shot.picture, shot.inputs = analyser.prepare(picture)
         except InputError as error:
-            shot.inputs = error
+            shot.error = error
 
     with closing(Feed(channels, prepare)) as feed:
 
@@ -52,9 +37,15 @@ def run_channels(
             if (event := feed.take(wait)) is None:
                 return None
             inputs = event[1].inputs if isinstance(event[1], Shot) else None
-            return Job(engine, inputs, event) if isinstance(inputs, dict) else Job(None, {}, event)
+            return Job(analyser.engine, inputs, event) if inputs else Job(None, {}, event)
 
         for (channel, item), result in pipeline(take):
             if isinstance(result, Exception):
                 raise result
-            yield channel, item, result
+            finding = None
+            if isinstance(item, Shot) and item.picture is not None:
+                try:
+                    finding = analyser.finish(item.picture, result, partial(progress, item) if progress else None)
+                except InputError as error:
+                    item.error = error
+            yield channel, item, finding

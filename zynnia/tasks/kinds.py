@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from zynnia.errors import InputError
+from zynnia.tasks.depth import FORMS
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,12 @@ class Detect:
 @dataclass(frozen=True)
 class Depth:
     """Output 0 is one map, from which `zynnia.tasks.depth` takes the distance to the camera."""
+
+    form: str = "depth"  # or "inverse", or "log"
+
+    def __post_init__(self) -> None:
+        if self.form not in FORMS:
+            raise InputError(f"a depth output's form is one of {', '.join(FORMS)}, not {self.form!r}")
 
 
 Task = Segment | Detect | Depth

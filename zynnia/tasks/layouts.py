@@ -90,6 +90,8 @@ def count_classes(graph: Graph, task: Task) -> int:
     kind, shapes = type(task).__name__.lower(), output_shapes(graph)
     if not takes_a_picture(graph):
         raise ModelError(f"the task {kind} needs a model whose one input is a picture")
+    if isinstance(task, Segment) and task.tiled and input_shape(graph)[0] == 4:
+        raise ModelError("a tiled network takes RGB or grey, and this model takes four channels")
     if isinstance(task, Detect):
         fields = {
             shape[1] / len(anchors) if len(shape) == 4 else 0
