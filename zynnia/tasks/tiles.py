@@ -55,7 +55,8 @@ def scaled(size: Size, across: float, down: float) -> Size:
 
 def filled(rgba: np.ndarray, tile: Size) -> np.ndarray:
     """A whole RGB tile with no false edges: holes take the mean colour, and a small picture is mirrored."""
-    rgb, known = rgba[..., :3], rgba[..., 3] > 0
+    rgb, alpha = rgba[..., :3], rgba[..., 3]
+    known = alpha > alpha.max() // 2  # resizing leaves little of the colour in a pixel that is mostly hole
     if not known.all():
         rgb = np.where(known[..., None], rgb, rgb[known].mean(0).round().astype(np.uint8))
     return np.pad(rgb, ((0, tile[1] - rgb.shape[0]), (0, tile[0] - rgb.shape[1]), (0, 0)), "symmetric")
@@ -96,11 +97,11 @@ class Tiler:
         across, down = (spans(length, tile) for length, tile in zip(size, self.tile, strict=True))
         rows, sums = Rows(bands), np.zeros((len(down[0].weights), self.classes, size[0]), np.float32)
         done, total = 0, len(across) * len(down)
+        self.progress(done, total)
         for row, next_start in zip(down, [*(span.start for span in down[1:]), size[1]], strict=True):
-            self.progress(done, total)
             rgba = rows.take(row.start, row.stop)
             columns = [span for span in across if rgba[:, span.start : span.stop, 3].any()]
-            done += len(across) - len(columns)
+            self.progress(done := done + len(across) - len(columns), total)
             self.tiles_run += len(columns)
             tiles = (filled(rgba[:, span.start : span.stop], self.tile) for span in columns)
             for scores, column in zip(self.score(tiles), columns, strict=True):

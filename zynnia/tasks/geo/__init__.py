@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 REMEDY = "rasterio: pip install 'zynnia[geo]'"
 MASK_ENDING = ".mask.tif"
 GEO_TAGS = {33550, 33922, 34264, 34735, 42113}  # pixel scale, tie points, transform, geo keys, GDAL's nodata
+BIG_TIFF = b"II+\0", b"MM\0+"
 SIDECARS = (".tfw", ".TFW", ".tifw", ".wld", ".tif.aux.xml", ".tiff.aux.xml")
 MOST_PLAIN_PIXELS = 50_000_000
 
@@ -26,10 +27,11 @@ def is_mosaic(path: Path) -> bool:
     tags, names = Image.Exif(), ExifTags.Base
     try:
         with path.open("rb") as file:
+            if file.read(4) in BIG_TIFF:
+                return True
+            file.seek(0)
             tags.load_from_fp(file)
-    except struct.error:  # a BigTIFF
-        return True
-    except (OSError, SyntaxError):
+    except (OSError, SyntaxError, struct.error):
         return False  # reading it as a picture says what is wrong
     return (
         not GEO_TAGS.isdisjoint(tags)

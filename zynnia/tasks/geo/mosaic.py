@@ -57,8 +57,11 @@ class MosaicSegmentation(TiledSegmentation):
 
 def scales_for(path: Path, sides: np.ndarray | None, trained_at: float | None, wish: float | None) -> np.ndarray:
     """Across and down. They differ where a pixel is not square on the ground, as on a grid of degrees."""
-    if sides is None:
-        return np.full(2, wish or 1)
+    asked = np.full(2, wish or 1)
+    if sides is None or (wish and not np.isfinite(sides).all()):
+        return asked
+    if not np.isfinite(sides).all():
+        raise InputError(f"{path} lies outside its own coordinate system, so its pixel size is unknown: give --scale")
     metres = np.linalg.norm(sides, axis=1)
     typical = math.sqrt(metres.prod())
     scales = metres / (typical / wish if wish else trained_at or typical)
@@ -67,7 +70,6 @@ def scales_for(path: Path, sides: np.ndarray | None, trained_at: float | None, w
             f"{path} has pixels of {typical:.3g} m, too coarse for a network trained at {trained_at} m. "
             "If its coordinate system is wrong, give --scale"
         )
-    asked = np.full(2, wish or 1)
     return asked if np.abs(scales / asked - 1).max() <= CLOSE_ENOUGH else scales
 
 
@@ -90,5 +92,5 @@ def segment_mosaic(
         picture = Image.fromarray(np.concatenate(small_bands))
         with mask_file.open() as dataset:
             small_mask = dataset.read(1, out_shape=picture.size[::-1])
-    area = None if sides is None else float(np.linalg.norm(np.cross(*sides)))
+    area = None if sides is None or not np.isfinite(sides).all() else float(np.linalg.norm(np.cross(*sides)))
     return MosaicSegmentation(picture, small_mask, labels, tiler.tiles_run, math.sqrt(scales.prod()), mask_file, area)

@@ -21,7 +21,7 @@ def regions(dataset: Any, step: int) -> Iterator[tuple[dict[str, Any], float]]:
     """Each connected region that is not of class 0, with its value."""
     if step == 1:
         return features.shapes(rasterio.band(dataset, 1), rasterio.band(dataset, 1), transform=dataset.transform)
-    coarse = dataset.read(1, out_shape=[math.ceil(side / step) for side in dataset.shape])
+    coarse = dataset.read(1, out_shape=tuple(math.ceil(side / step) for side in dataset.shape))
     stretch = rasterio.Affine.scale(dataset.width / coarse.shape[1], dataset.height / coarse.shape[0])
     return features.shapes(coarse, coarse > 0, transform=dataset.transform @ stretch)
 

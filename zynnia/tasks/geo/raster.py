@@ -64,7 +64,7 @@ class Raster:
         return {"transform": self.dataset.transform, "crs": self.dataset.crs}
 
     def pixel_sides(self) -> np.ndarray | None:
-        """A pixel's top and left sides on the ground, as vectors in metres, at the middle of the mosaic."""
+        """A pixel's top and left sides as vectors in metres, at the mosaic's middle. NaN if that is off the map."""
         crs, transform = self.dataset.crs, self.dataset.transform
         if not crs or transform.is_identity:
             return None
@@ -73,8 +73,8 @@ class Raster:
         if crs.is_geographic or crs.is_projected:
             try:
                 points = np.transpose(warp.transform(crs, EARTH_CENTRED, xs, ys, np.zeros(3)))
-            except Exception as error:  # rasterio does not export the class of GDAL's errors
-                raise InputError(f"{self.dataset.name} lies outside its own coordinate system: {error}") from error
+            except Exception:  # rasterio does not export the class of GDAL's errors
+                return np.full((2, 3), np.nan)
         else:  # a site's own grid
             points = np.transpose([xs, ys, np.zeros(3)]) * crs.units_factor[1]
         return points[1:] - points[0]
@@ -103,7 +103,7 @@ class Raster:
 
     def _find_white(self) -> float:
         """A 16-bit file may use 8, 12 or all of its bits, so the top of the range is taken from the values."""
-        values, known = self._read(out_shape=[min(side, SAMPLE_SIDE) for side in self.dataset.shape])
+        values, known = self._read(out_shape=tuple(min(side, SAMPLE_SIDE) for side in self.dataset.shape))
         bright = float(np.percentile(values[:, known], BRIGHTEST)) if known.any() else 0
         if self.dtype.kind == "f" and 0 < bright < 2:  # reflectance
             return min(2.0 ** math.ceil(math.log2(bright)), 1)
