@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from zynnia.errors import InputError
 
@@ -26,3 +27,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.replace(path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
+    """The files of another run would be resumed as if they were this one's, and then overwritten."""
+    record = folder / "settings.json"
+    try:
+        if record.exists() and (earlier := json.loads(record.read_text())) != settings:
+            changed = ", ".join(name for name in settings if earlier.get(name) != settings[name])
+            raise InputError(f"{folder} holds a run with other settings ({changed}): choose another folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(settings) + "\n")
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot use the folder {folder}: {error}") from error

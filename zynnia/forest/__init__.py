@@ -1,0 +1,1 @@
+"""Procedural forests, rendered by Blender with their true depth."""
