@@ -67,5 +67,5 @@ def render(
 
 def developed(linear: np.ndarray, exposure: float) -> np.ndarray:
     """8-bit pixels, as a camera with automatic exposure and soft highlights gives them."""
-    exposed = linear * (exposure / (linear @ np.float32((0.21, 0.72, 0.07))).mean())
+    exposed = linear * (exposure / (linear @ np.array((0.21, 0.72, 0.07), np.float32)).mean())
     return (255 * (1 - np.exp(-1.2 * exposed.clip(0))) ** (1 / 2.2)).round().astype(np.uint8)

@@ -49,7 +49,7 @@ def otsu(values: np.ndarray) -> float:
     counts, edges = np.histogram(values.astype(np.float64), BINS)
     share, moment = np.cumsum(counts) / values.size, np.cumsum(counts * np.arange(BINS)) / values.size
     between = (moment[-1] * share - moment) ** 2 / (share * (1 - share)).clip(1e-12)
-    return float(edges[between.argmax() + 1])
+    return float(edges[between.argmax() + 1] if between.any() else edges[-1])
 
 
 def layer(depth: np.ndarray) -> float:
