@@ -1,7 +1,10 @@
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from zynnia.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -17,3 +20,18 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the real data in ../shared, which is not distributed")
     return SHARED
+
+
+@pytest.fixture
+def zynnia_command(monkeypatch, capsys):
+    """Runs the command. Gives its output, or its error message if it is expected to fail."""
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["zynnia", *map(str, arguments)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        assert bool(end.value.code) == fails, end.value.code
+        printed = capsys.readouterr()
+        return f"{end.value.code}{printed.err}" if fails else printed.out
+
+    return run

@@ -1,63 +1,86 @@
 """The one training loop. Lightning supplies resuming, GPUs and clusters."""
 
+from __future__ import annotations
+
+import hashlib
 import json
 import logging
+import math
 import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import lightning
-import torch
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
 from lightning.pytorch.loggers import CSVLogger
 from torch.utils.data import DataLoader, Dataset
 
-from zynnia.errors import InputError
+from zynnia.files import claim_folder
+from zynnia.training.learners.learner import Learner
 
-BATCH_SIZE = 64
-
-
-def fast_inference(device: torch.device) -> torch.autocast:
-    """bfloat16 where the processor has it; emulated, it is far slower than float32."""
-    native = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+STEPS_BETWEEN_CHECKS = 40  # at least: a tiny set's epochs are shorter than saving a checkpoint
 
 
-def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
-    """Checkpoints of another run would be resumed as if they were this one's, and then overwritten."""
-    record = folder / "settings.json"
-    try:
-        if record.exists() and (earlier := json.loads(record.read_text())) != settings:
-            changed = ", ".join(name for name in settings if earlier.get(name) != settings[name])
-            raise InputError(f"{folder} holds a run with other settings ({changed}): choose another folder with --out")
-        folder.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps(settings) + "\n")
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot use the folder {folder}: {error}") from error
+@dataclass(frozen=True)
+class Run:
+    """What every recipe is told."""
+
+    data: Path
+    out: Path
+    epochs: int | None = None  # None leaves it to the recipe
+    tuning_epochs: int = 0
+    seed: int = 0
+    workers: int = 0
+
+    def begin(self, files: Iterable[Path] = (), **settings: Any) -> None:
+        """Claims the folder and seeds everything. A run on other files must not be resumed as if it were this one."""
+        digest = hashlib.sha256()
+        for path in sorted(set(files)):
+            digest.update(bytes(path.relative_to(self.data)) + path.read_bytes())
+        claim_folder(self.out, json.loads(json.dumps({**settings, "data": digest.hexdigest(), "seed": self.seed})))
+        lightning.seed_everything(self.seed, workers=True, verbose=False)
+
+    def epochs_for(self, pictures: int, views: int, least: int) -> int:
+        """Unless the user chose: enough to show the network so many views, however small the set."""
+        return self.epochs or max(least, math.ceil(views / pictures))
+
+    def fit(
+        self, stage: str, learner: Learner, train: Dataset[Any], validation: Dataset[Any], epochs: int, batch: int
+    ) -> None:
+        """Trains to the given epoch, going on from the stage's checkpoint if there is one."""
+        checkpoint = self.out / stage / "last.ckpt"
+        logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+        warnings.filterwarnings("ignore", module="lightning")  # tips about its own settings
+        count = len(train)  # type: ignore[arg-type]
+        options: dict[str, Any] = {"num_workers": self.workers, "collate_fn": learner.collate}
+        # Batch norm fails on a last batch of one.
+        batches = DataLoader(train, batch, shuffle=True, drop_last=count > batch and count % batch == 1, **options)
+        most = math.ceil(STEPS_BETWEEN_CHECKS / len(batches))
+        interval = next(every for every in range(most, 0, -1) if epochs % every == 0)  # so that the last one is saved
+        saving = ModelCheckpoint(
+            checkpoint.parent, checkpoint.stem, every_n_epochs=interval, enable_version_counter=False
+        )
+        trainer = lightning.Trainer(
+            max_epochs=epochs,
+            check_val_every_n_epoch=interval,
+            num_sanity_val_steps=0,
+            logger=CSVLogger(checkpoint.parent, name="log"),
+            callbacks=[saving, RichProgressBar(console_kwargs={"stderr": True}), FreshDraws(self.seed)],
+            enable_model_summary=False,
+            log_every_n_steps=1,
+        )
+        resumed = checkpoint if checkpoint.exists() else None
+        trainer.fit(learner, batches, DataLoader(validation, batch, **options), ckpt_path=resumed)
+        learner.cpu().eval()
 
 
-def fit(
-    task: lightning.LightningModule,
-    train: Dataset[Any],
-    validation: Dataset[Any],
-    folder: Path,
-    epochs: int,
-    workers: int,
-) -> None:
-    """Trains to the given epoch, going on from the checkpoint in the folder if there is one."""
-    checkpoint = folder / "last.ckpt"
-    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    warnings.filterwarnings("ignore", module="lightning")  # tips about its own settings
-    trainer = lightning.Trainer(
-        max_epochs=epochs,
-        logger=CSVLogger(folder, name="log"),
-        callbacks=[ModelCheckpoint(folder, checkpoint.stem, enable_version_counter=False)],
-        enable_model_summary=False,
-        log_every_n_steps=1,
-    )
-    trainer.fit(
-        task,
-        DataLoader(train, BATCH_SIZE, shuffle=True, num_workers=workers),
-        DataLoader(validation, BATCH_SIZE, num_workers=workers),
-        ckpt_path=checkpoint if checkpoint.exists() else None,
-    )
+@dataclass
+class FreshDraws(lightning.Callback):
+    """Without it, a resumed run would draw the first epoch's crops again."""
+
+    seed: int
+
+    def on_train_epoch_start(self, trainer: lightning.Trainer, _: lightning.LightningModule) -> None:
+        lightning.seed_everything(hash((self.seed, trainer.current_epoch)) % 2**32, workers=True, verbose=False)

@@ -1,5 +1,8 @@
 """Everything that a user can get wrong raises one of these."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """Base class. The command prints the message without a traceback."""
@@ -23,3 +26,12 @@ class FileFormatError(Error):
 
 class EngineError(Error):
     """The engine or its simulator failed, or does not match the network."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around imports of an optional part."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}: in the checkout, run pip install '.[{extra}]'") from error

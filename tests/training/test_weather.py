@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -17,11 +18,6 @@ from zynnia.training.data.class_folders import read_class_folders
 from zynnia.training.networks.catalogue import NETWORKS
 
 COLOURS = {"blue": (40, 60, 220), "grey": (128, 128, 128)}
-
-
-def zynnia_command(*arguments):
-    command = [sys.executable, "-c", "from zynnia.cli import main; main()", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True)
 
 
 def write_classes(root, count):
@@ -64,20 +60,22 @@ def test_demo(tmp_path, own_picture):
     assert all("cycles" in line and "frames/s" in line and line.endswith("matches golden") for line in lines)
 
 
-def test_training_learns_resumes_and_guards_its_folder(tmp_path):
+def test_training_learns_resumes_and_guards_its_folder(tmp_path, zynnia_command):
     write_classes(tmp_path / "data" / "train", 12)
     write_classes(tmp_path / "data" / "Test", 3)
     train = ["train", "weather", tmp_path / "data", "--out", out := tmp_path / "run", "--teacher", "none"]
-    first = zynnia_command(*train, "--epochs", 60)
-    assert first.returncode == 0, first.stderr
-    assert json.loads((out / "scores.json").read_text())["test"] == {"pictures": 6, "float": 1.0, "quantised": 1.0}
+    zynnia_command(*train, "--epochs", 60)
+    scores = json.loads((out / "scores.json").read_text())["test"]
+    assert [(column["pictures"], column["accuracy"]) for column in scores.values()] == [(6, 1), (6, 1)]
     assert zynnia.load(out / "weather.zyn").labels == tuple(COLOURS)
 
     checkpoint = (out / "student" / "last.ckpt").read_bytes()
-    assert "other settings (epochs)" in zynnia_command(*train, "--epochs", 61).stderr
-    assert "100.0% quantised, on 6" in zynnia_command(*train, "--epochs", 60, "--tune", 1).stdout
+    assert "other settings (epochs)" in zynnia_command(*train, "--epochs", 61, fails=True)
+    assert re.search(r"(?s)test .*accuracy +100.0% +100.0%", zynnia_command(*train, "--epochs", 60, "--tune", 1))
     assert (out / "tuned-1" / "last.ckpt").exists()
     assert (out / "student" / "last.ckpt").read_bytes() == checkpoint
+    (tmp_path / "data" / "train" / "blue" / "0.JPG").rename(tmp_path / "data" / "train" / "grey" / "moved.JPG")
+    assert "other settings (data)" in zynnia_command(*train, "--epochs", 60, fails=True)
 
 
 def test_bad_class_folders_are_named(tmp_path):

@@ -1,29 +1,11 @@
-import sys
-
 import numpy as np
 import onnx
 import pytest
 from PIL import Image
 
 from tests.importer.building import build, weights
-from zynnia.cli import main
 
 COLOURS = {"Red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200)}
-
-
-@pytest.fixture
-def zynnia_command(monkeypatch, capsys):
-    """Runs the command. Gives its output, or its error message if it is expected to fail."""
-
-    def run(*arguments, fails=False):
-        monkeypatch.setattr(sys, "argv", ["zynnia", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        assert bool(end.value.code) == fails, end.value.code
-        printed = capsys.readouterr()
-        return f"{end.value.code}{printed.err}" if fails else printed.out
-
-    return run
 
 
 @pytest.fixture

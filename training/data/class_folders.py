@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -13,19 +11,11 @@ from torchvision.transforms import v2
 
 from zynnia.errors import InputError
 from zynnia.pictures import Preprocess, find_pictures, read_picture
+from zynnia.training.data.splits import Splits
 
 IMAGENET = Preprocess(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
-VALIDATION_SHARE = 0.1
 
 Sample = tuple[Path, int]
-
-
-@dataclass(frozen=True)
-class ClassFolders:
-    labels: list[str]
-    train: list[Sample]
-    validation: list[Sample]
-    test: list[Sample]
 
 
 def subfolders(folder: Path) -> dict[str, Path]:
@@ -42,7 +32,7 @@ def labelled_pictures(folder: Path, labels: list[str]) -> list[Sample]:
     return [(path, labels.index(name)) for name in classes for path in find_pictures(classes[name])]
 
 
-def read_class_folders(root: Path, seed: int) -> ClassFolders:
+def read_class_folders(root: Path, seed: int) -> Splits[Sample]:
     """Reads root/CLASS/*, or root/train/CLASS/* with optional val/ and test/ beside it."""
     splits = {name.lower(): path for name, path in subfolders(root).items()}
     train_folder = splits.get("train", root)
@@ -55,12 +45,7 @@ def read_class_folders(root: Path, seed: int) -> ClassFolders:
         present = [splits[name] for name in names if name in splits and train_folder != root]
         return [sample for folder in present for sample in labelled_pictures(folder, labels)]
 
-    validation = split("val", "valid", "validation")
-    if not validation:
-        random.Random(seed).shuffle(train)
-        held = max(1, round(len(train) * VALIDATION_SHARE))
-        validation, train = train[:held], train[held:]
-    return ClassFolders(labels, train, validation, split("test"))
+    return Splits(labels, train, split("val", "valid", "validation"), split("test")).with_validation(seed)
 
 
 class Pictures(Dataset[tuple[torch.Tensor, int]]):

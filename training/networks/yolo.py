@@ -4,6 +4,7 @@ The paper's text does not give the CFBlock's widths. Here every branch keeps the
 and a 1x1 convolution widens the last map to 512, which gives the 23 MB that the paper reports.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -13,6 +14,7 @@ from torch.nn import functional
 from zynnia.training.networks.layers import conv_bn
 
 ANCHORS_PER_SCALE = 3
+OBJECTNESS_AT_FIRST = -4.0  # a logit: few cells hold an object
 leaky = partial(conv_bn, slope=0.1)
 
 
@@ -59,6 +61,8 @@ class Yolo(nn.Module):
         self.lateral = leaky(256, 128, 1)
         self.coarse_head = nn.Sequential(leaky(256, 512, 3), nn.Conv2d(512, predictions, 1))
         self.fine_head = nn.Sequential(leaky(384, 256, 3), nn.Conv2d(256, predictions, 1))
+        for head in (self.coarse_head, self.fine_head):
+            head.get_parameter("1.bias").data.view(ANCHORS_PER_SCALE, -1)[:, 4] = OBJECTNESS_AT_FIRST
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         fine = self.fine(x)
@@ -76,3 +80,11 @@ def yolov4_cf(classes: int = 3, separable: bool = True, shuffle: bool = True) ->
     block = partial(CFBlock, separable=separable, shuffle=shuffle)
     fine = nn.Sequential(block(64), nn.MaxPool2d(2), block(128), nn.MaxPool2d(2))
     return Yolo(fine, nn.Sequential(nn.MaxPool2d(2), leaky(256, 512, 1)), classes)
+
+
+ARCHITECTURES: dict[str, Callable[[int], Yolo]] = {
+    "cf": yolov4_cf,
+    "cf-i": partial(yolov4_cf, separable=False, shuffle=False),
+    "cf-ii": partial(yolov4_cf, shuffle=False),
+    "tiny": yolov4_tiny,
+}

@@ -16,7 +16,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module in pkgutil.iter_modules(__path__):
-    app.command(module.name)(import_module(f"{__name__}.{module.name}").command)
+    name, verb = module.name.replace("_", "-"), import_module(f"{__name__}.{module.name}").command
+    if isinstance(verb, typer.Typer):
+        app.add_typer(verb, name=name)
+    else:
+        app.command(name)(verb)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""For each task, the loss and the figure that training watches."""

@@ -1,0 +1,1 @@
+"""For each shipped network, the way from labelled pictures to a compiled file."""

@@ -1,0 +1,40 @@
+"""Tree crowns from above: U-Net-Light, from scratch, on mosaics of many scales."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from torch import nn
+
+from zynnia.evaluation.columns import Scores
+from zynnia.tasks.kinds import Segment
+from zynnia.training.data.class_folders import IMAGENET
+from zynnia.training.data.labelled import files_of, read_for_training
+from zynnia.training.data.mosaics import Framing, Mosaics, Views
+from zynnia.training.learners.segmenter import Segmenter
+from zynnia.training.loop import Run
+from zynnia.training.networks.unet_light import UNetLight
+from zynnia.training.recipes.finish import Trained, finish_labelled
+
+BATCH_PIXELS, LARGEST_BATCH = 4 * 256**2, 16
+PIXELS, LEAST_EPOCHS = 15_000 * 256**2, 10
+RATE = 4e-3
+ZOOM = 0.4, 2.5
+
+
+def train(run: Run, size: int, pixel_size: float | None) -> dict[str, Scores]:
+    splits = read_for_training(run.data, True, run.seed)
+    labels, batch = splits.labels, max(2, min(BATCH_PIXELS // size**2, LARGEST_BATCH))
+    framing = Framing(IMAGENET, size, True, ZOOM, stretch=1.2, mosaics=size >= 256, from_above=True)
+    sets = Mosaics(splits.train, labels, True, framing, size), Views(splits.validation, labels, True, framing)
+    epochs = run.epochs_for(len(sets[0]), PIXELS // size**2, LEAST_EPOCHS)
+    run.begin(files_of(splits), network="crowns", labels=labels, epochs=epochs, size=size)
+
+    model, learner = UNetLight(len(labels)), partial(Segmenter, classes=len(labels))
+    run.fit("training", learner(model, optimiser="muon", rate=RATE, half=True), *sets, epochs, batch)
+
+    def tune(stage: str, tuned: nn.Module, rate: float) -> None:
+        run.fit(stage, learner(tuned, optimiser="adamw", rate=rate), *sets, run.tuning_epochs, batch)
+
+    trained = Trained("crowns", model, (size, size), IMAGENET, labels, Segment(True, pixel_size))
+    return finish_labelled(run, trained, splits, sets[1], tune)
