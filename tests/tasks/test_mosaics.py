@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from rasterio.enums import ColorInterp
 from scipy import ndimage
 
 from tests.tasks.networks import COLOURS, LABELS, patches, tiled
-from zynnia.tasks.geo import mosaic, outlines
+from zynnia.tasks import geojson
+from zynnia.tasks.geo import mosaic
 
 UTM = {"crs": "EPSG:32632", "transform": Affine(0.2, 0, 500_000, 0, -0.2, 5_620_000)}
 MASK = patches(90, 70, 10)
@@ -43,6 +45,11 @@ def write(bands, path="a.tif", meanings=None, names=None, known=None, **settings
 def read(path):
     with rasterio.open(path) as dataset:
         return dataset.read(1)
+
+
+def signed_area(ring):
+    x, y = np.subtract(ring, ring[0]).T
+    return (x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
 
 
 def drawn(collection, shape, transform):
@@ -110,29 +117,33 @@ def test_results_lie_in_the_sources_coordinates(run, crs, transform, name, scale
     collection = json.loads(Path(record["outlines"]).read_text())
     assert name in collection["crs"]["properties"]["name"] if name else "crs" not in collection
     np.testing.assert_array_equal(drawn(collection, mask.shape, transform), mask)
+    assert all(signed_area(each["geometry"]["coordinates"][0]) > 0 for each in collection["features"])
     if pixel_area:
         greens = [each["properties"]["area_m2"] for each in collection["features"] if each["properties"]["class"] == 1]
         assert [sum(greens), record["area_m2"]["green"]] == pytest.approx([(mask == 1).sum() * pixel_area] * 2, 0.005)
 
 
-@given(st.integers(1, 80), st.integers(1, 80), st.integers(1, 12), st.integers(0, 99))
-@settings(max_examples=15)
+@given(st.integers(1, 60), st.integers(1, 60), st.integers(1, 4), st.integers(0, 99))
+@settings(max_examples=40)
 def test_each_region_is_one_outline_across_tiles(tmp_path_factory, width, height, side, seed):
-    mask = patches(width, height, side, seed)
-    paths = tiled().analyse(COLOURS[mask]).save(tmp_path_factory.mktemp("outlines") / "a")
+    mask = patches(width, height, side, seed).clip(0, 1 + seed % 2)  # with one class, regions are full of holes
+    with patch.object(geojson, "POINTS_AT_ONCE", 7):
+        paths = tiled().analyse(COLOURS[mask]).save(tmp_path_factory.mktemp("outlines") / "a")
     collection = json.loads(Path(paths["outlines"]).read_text())
     np.testing.assert_array_equal(drawn(collection, mask.shape, Affine.identity()), mask)
     regions = [(n, area) for n in (1, 2) for area in np.bincount(ndimage.label(mask == n)[0].ravel())[1:]]
     found = [(each["properties"]["class"], each["properties"]["pixels"]) for each in collection["features"]]
     assert sorted(found) == sorted(regions)
     for feature in collection["features"]:
-        outer, *holes = (outlines.signed_area(np.array(ring)) for ring in feature["geometry"]["coordinates"])
-        assert outer > 0 > max(holes, default=-1)
+        rings = feature["geometry"]["coordinates"]
+        outer, *holes = map(signed_area, rings)
+        assert outer > 0 > max(holes, default=-1) and outer + sum(holes) == feature["properties"]["pixels"]
+        assert all(ring[0] == ring[-1] and len(set(map(tuple, ring))) == len(ring) - 1 for ring in rings)
 
 
 def test_a_huge_mosaic_gets_a_small_overlay_and_a_busy_one_coarser_outlines(run, monkeypatch):
     monkeypatch.setattr(mosaic, "LONGEST_OVERLAY_SIDE", 45)
-    monkeypatch.setattr(outlines, "MOST_CORNERS", 20)
+    monkeypatch.setattr(geojson, "MOST_RUNS", 200)
     (record,) = run(tiled(), write(RGB))
     collection = json.loads(Path(record["outlines"]).read_text())
     assert Image.open(record["overlay"]).size == (45, 35) and collection["pixel_step"] == 2
@@ -167,6 +178,7 @@ def test_without_rasterio_pictures_still_run(run, monkeypatch):
     write(RGB)
     Image.fromarray(COLOURS[MASK]).save("plain.tif")
     monkeypatch.setitem(sys.modules, "rasterio", None)
-    first, second = run(tiled(), "a.tif", "plain.tif", fails=True).splitlines()
-    assert "a.tif is an orthomosaic" in first and "no outlines" in second and "pip install 'zynnia[geo]'" in first
+    (line,) = run(tiled(), "a.tif", "plain.tif", fails=True).splitlines()
+    assert "a.tif is an orthomosaic" in line and "pip install 'zynnia[geo]'" in line
+    assert Path("results/plain.outlines.geojson").exists()
     np.testing.assert_array_equal(Image.open("results/plain.mask.png"), MASK)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import signal
 import sys
-import warnings
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -19,10 +18,6 @@ from zynnia.hardware.devices import DEVICES, find_device
 if TYPE_CHECKING:
     from zynnia.network import Network
     from zynnia.runtime.engines import Engine
-
-
-def complain(message: object, *_: object, **__: object) -> None:
-    print(f"zynnia: {message}", file=sys.stderr)
 
 
 def engine_at(on: str, network: Network, checked: bool) -> Engine:
@@ -100,15 +95,10 @@ def command(
     # So that recordings are closed. A job that a script puts in the background starts with SIGINT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    with (
-        warnings.catch_warnings(),
-        Outputs(paths) as outputs,
-        closing(run_channels(analyser, channels, outputs.count_tiles)) as results,
-    ):
-        warnings.showwarning = complain
+    with Outputs(paths) as outputs, closing(run_channels(analyser, channels, outputs.count_tiles)) as results:
         for channel, item, finding in results:
             if isinstance(item.error, InputError):  # one bad source does not cost the others their results
-                complain(item.error)
+                print(f"zynnia: {item.error}", file=sys.stderr)
                 failed = True
             elif item.error:
                 raise item.error

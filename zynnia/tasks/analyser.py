@@ -110,8 +110,7 @@ class Analyser:
         if isinstance(picture, np.ndarray):
             picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
         if self.tiled and isinstance(picture, str | PathLike) and geo.is_mosaic(Path(picture)):
-            if not geo.available():
-                raise InputError(f"{picture} is an orthomosaic, and needs {geo.REMEDY}")
+            geo.require_rasterio(Path(picture))
             return picture, None
         if self.task:
             picture = read_picture(picture, "RGBA" if self.tiled or self.channels == 4 else "RGB")

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
 from PIL import Image
 
-from zynnia.tasks import geo
+from zynnia.tasks.bands import in_bands
 from zynnia.tasks.drawing import class_colour, draw_legend, draw_mask, mask_picture
 from zynnia.tasks.findings.base import OVERLAY, Finding, Writer
+from zynnia.tasks.geojson import Place, write_outlines
 from zynnia.tasks.segment import count_pixels
 
 MOST_NAMED = 8  # classes in a caption or a legend
@@ -71,14 +71,7 @@ class TiledSegmentation(Segmentation):
         return super().record() | {"tiles": self.tiles, "scale": round(self.scale, 6)}
 
     def writers(self, brief: bool) -> dict[str, Writer]:
-        return super().writers(brief) | ({} if brief else self.outline_writers())
+        return super().writers(brief) | ({} if brief else {"outlines": self.write_outlines})
 
-    def outline_writers(self) -> dict[str, Writer]:
-        if not geo.available():
-            warnings.warn(f"no outlines are written, since they need {geo.REMEDY}", stacklevel=1)
-            return {}
-        from zynnia.tasks.geo.masks import MaskFile
-        from zynnia.tasks.geo.outlines import write_outlines
-
-        size, classes = (self.mask.shape[1], len(self.mask)), len(self.labels)
-        return {"outlines": lambda file: write_outlines(file, MaskFile([self.mask], size, classes), self.labels)}
+    def write_outlines(self, file: BinaryIO) -> None:
+        write_outlines(file, lambda: in_bands(self.mask), self.picture.size, self.labels, Place())

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
 from PIL import Image
@@ -18,8 +18,8 @@ from zynnia.tasks.findings.base import LONGEST_OVERLAY_SIDE, Writer
 from zynnia.tasks.findings.segmentation import TiledSegmentation
 from zynnia.tasks.geo import MASK_ENDING
 from zynnia.tasks.geo.masks import MaskFile
-from zynnia.tasks.geo.outlines import write_outlines
 from zynnia.tasks.geo.raster import open_raster
+from zynnia.tasks.geojson import Place, write_outlines
 from zynnia.tasks.tiles import MOST_SCALE, Tiler, scaled
 
 CLOSE_ENOUGH = 0.1  # resizing by less would only blur
@@ -30,7 +30,7 @@ class MosaicSegmentation(TiledSegmentation):
     """Its `picture` and `mask` are reduced to the overlay's size. The rest comes from the whole mask."""
 
     mask_file: MaskFile
-    pixel_area: float | None  # in square metres
+    place: Place
 
     ENDINGS: ClassVar = TiledSegmentation.ENDINGS | {"mask": MASK_ENDING}
 
@@ -39,20 +39,19 @@ class MosaicSegmentation(TiledSegmentation):
         return self.mask_file.pixels
 
     def whole_mask(self) -> np.ndarray:
-        with self.mask_file.open() as dataset:
-            return dataset.read(1)
+        return self.mask_file.read()
 
     def record(self) -> dict[str, Any]:
-        if not self.pixel_area:
+        if not self.place.pixel_area:
             return super().record()
-        ground = float(self.pixels.sum()) * self.pixel_area
+        ground = float(self.pixels.sum()) * self.place.pixel_area
         return super().record() | {"area_m2": {label: round(share * ground, 2) for label, share in self.cover.items()}}
 
     def writers(self, brief: bool) -> dict[str, Writer]:
         return super().writers(brief) | {"mask": self.mask_file.write}
 
-    def outline_writers(self) -> dict[str, Writer]:
-        return {"outlines": lambda file: write_outlines(file, self.mask_file, self.labels, self.pixel_area)}
+    def write_outlines(self, file: BinaryIO) -> None:
+        write_outlines(file, self.mask_file.bands, self.mask_file.size, self.labels, self.place)
 
 
 def scales_for(path: Path, sides: np.ndarray | None, trained_at: float | None, wish: float | None) -> np.ndarray:
@@ -77,8 +76,8 @@ def segment_mosaic(
     path: Path, tiler: Tiler, labels: tuple[str, ...], trained_at: float | None, scale: float | None
 ) -> MosaicSegmentation:
     with open_raster(path) as raster:
-        size, sides = raster.size, raster.pixel_sides()
-        scales = scales_for(path, sides, trained_at, scale)
+        size, place = raster.size, raster.place()
+        scales = scales_for(path, raster.pixel_sides(), trained_at, scale)
         step = math.ceil(max(size) / LONGEST_OVERLAY_SIDE)
         small_bands = []
 
@@ -90,7 +89,5 @@ def segment_mosaic(
         mask_bands = tiler.mask_bands(bands(), size, scaled(size, *scales))
         mask_file = MaskFile(mask_bands, size, len(labels), **raster.georeferencing)
         picture = Image.fromarray(np.concatenate(small_bands))
-        with mask_file.open() as dataset:
-            small_mask = dataset.read(1, out_shape=picture.size[::-1])
-    area = None if sides is None or not np.isfinite(sides).all() else float(np.linalg.norm(np.cross(*sides)))
-    return MosaicSegmentation(picture, small_mask, labels, tiler.tiles_run, math.sqrt(scales.prod()), mask_file, area)
+        small_mask = mask_file.read(out_shape=picture.size[::-1])
+    return MosaicSegmentation(picture, small_mask, labels, tiler.tiles_run, math.sqrt(scales.prod()), mask_file, place)

@@ -17,6 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from zynnia.errors import InputError
+from zynnia.tasks.geojson import Place
 
 COLOURS = ("red", "green", "blue")
 EARTH_CENTRED = "EPSG:4978"  # metres in three dimensions, whatever a map's projection stretches
@@ -62,6 +63,13 @@ class Raster:
         if points:
             return {"gcps": points, "crs": their_crs}
         return {"transform": self.dataset.transform, "crs": self.dataset.crs}
+
+    def place(self) -> Place:
+        crs, sides = self.dataset.crs, self.pixel_sides()
+        code = crs.to_epsg() if crs else None
+        name = None if not crs or code == 4326 else f"urn:ogc:def:crs:EPSG::{code}" if code else crs.to_wkt()
+        area = float(np.linalg.norm(np.cross(*sides))) if sides is not None and np.isfinite(sides).all() else None
+        return Place(self.dataset.transform[:6], name, area)
 
     def pixel_sides(self) -> np.ndarray | None:
         """A pixel's top and left sides as vectors in metres, at the mosaic's middle. NaN if that is off the map."""
