@@ -9,7 +9,16 @@ from rich.table import Column, Table
 from rich.text import Text
 
 STYLES = {"pictures": ",", "cycles": ",", "psnr": ".2f", "equal_to_golden": ".0%"}  # the others are shares
-SPELLINGS = {"iou": "IoU", "psnr": "PSNR (dB)", "map50": "mAP@0.5", "ap50": "AP@0.5", "f1": "F1"}
+STYLES |= dict.fromkeys(["abs_rel", "sq_rel", "rmse", "log_rmse", "rank_correlation"], ".3f")
+SPELLINGS = {
+    "rmse": "RMSE",
+    "otsu": "Otsu",
+    "iou": "IoU",
+    "psnr": "PSNR (dB)",
+    "map50": "mAP@0.5",
+    "ap50": "AP@0.5",
+    "f1": "F1",
+}
 
 
 def cells(figures: Mapping[str, Any]) -> dict[str, str]:

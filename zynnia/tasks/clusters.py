@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 from zynnia.errors import InputError
-from zynnia.tasks.depth import resized
+from zynnia.tasks.segment import resize_map
 
 BLUR = 0.004  # the Gaussian's deviation, as a share of the picture's width
 SMALLEST = 0.002  # a cluster's least share of the picture
@@ -67,7 +67,7 @@ def find_clusters(depth: np.ndarray, size: tuple[int, int], threshold: str = "la
         raise InputError(f"the threshold is {' or '.join(THRESHOLDS)}, not {threshold!r}")
     # Blurring before the resize gives the same for a fraction of the work.
     smooth = ndimage.gaussian_filter(depth.astype(np.float32), BLUR * depth.shape[1])
-    large = resized(smooth, size)
+    large = resize_map(smooth, size)
     labels, _ = ndimage.label(large <= THRESHOLDS[threshold](smooth))
     found = []
     for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):

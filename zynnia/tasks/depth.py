@@ -23,13 +23,8 @@ def depth_map(output: np.ndarray, form: str = "depth") -> np.ndarray:
     values = np.exp(values) if form == "log" else values
     if not np.isfinite(values).all():
         raise InputError("the depth output holds values that are not finite")
-    values = values.clip(max(values.max() / WIDEST_RATIO, 1e-20))
+    values = values.clip(max(float(values.max()) / WIDEST_RATIO, 1e-20))
     return 1 / values if form == "inverse" else values
-
-
-def resized(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """A float map at another (width, height)."""
-    return np.asarray(Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.BILINEAR))
 
 
 def depth_picture(depth: np.ndarray) -> Image.Image:
