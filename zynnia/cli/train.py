@@ -136,3 +136,21 @@ def fruit(
     zynnia train fruit labelimg/ --out runs/citrus
     """
     trainer("fruit", data, out, epochs, tune, seed, workers, as_json)(size, architecture)
+
+
+@command.command()
+def canopy(
+    data: Annotated[Path, typer.Argument(help="A folder from zynnia forest, or train/, val/ and test/ of those.")],
+    out: Out = None,
+    plots: Annotated[Path | None, typer.Option(help="Real aerial pictures in rgb/, with heights in chm/.")] = None,
+    epochs: Epochs = None,
+    tune: Tune = 0,
+    seed: Seed = 0,
+    workers: Workers = 0,
+    as_json: Json = False,
+) -> None:
+    """Canopy-Net: depth over a forest, from one camera.
+
+    zynnia train canopy forests/ --plots lidar/
+    """
+    trainer("canopy", data, out, epochs, tune, seed, workers, as_json)(plots)

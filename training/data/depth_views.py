@@ -1,0 +1,64 @@
+"""What a depth network trains on. Everything is decoded once, and kept in memory."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from zynnia.pictures import Preprocess, read_picture
+from zynnia.training.data.depth_folders import DepthExample
+
+PIXELS = Preprocess(mean=(0.4,), std=(0.25,))
+KEPT = 1.5  # pictures are kept at no more than this many times the input's size, to crop from
+LEAST_CROP = {False: 0.75, True: 0.6}  # of a camera's picture, and of a plot from above
+TURNS = list(Image.Transpose)
+
+
+class DepthViews(Dataset[tuple[Tensor, tuple[Tensor, bool]]]):
+    """A picture, with its log depth at half the size (NaN where unknown) and whether that only ranks the pixels."""
+
+    def __init__(self, examples: Sequence[DepthExample], size: tuple[int, int], augment: bool) -> None:
+        self.examples, self.size, self.augment = examples, size[::-1], augment
+        self.decoded = {example: self._decode(example) for example in set(examples)}
+
+    def _decode(self, example: DepthExample) -> tuple[Image.Image, Image.Image]:
+        picture, metres = read_picture(example.picture), example.metres()
+        most = KEPT if self.augment else 1
+        width, height = (min(side, round(most * own)) for side, own in zip(picture.size, self.size, strict=True))
+        truth = Image.fromarray(-metres if example.from_above else np.log(metres))
+        smoothing = Image.Resampling.BILINEAR if example.from_above else Image.Resampling.NEAREST
+        return picture.resize((width, height), Image.Resampling.BILINEAR), truth.resize((width, height), smoothing)
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __getitem__(self, index: int) -> tuple[Tensor, tuple[Tensor, bool]]:
+        example, share = self.examples[index], 1.0
+        picture, truth = self.decoded[example]
+        levels = np.linspace(0, 1, 256)[:, None].repeat(3, 1)
+        if self.augment:
+            turns = TURNS if example.from_above else [TURNS[0], TURNS[1], TURNS[3]] if example.looks_down else TURNS[:1]
+            if (turn := random.choice([None, *turns])) is not None:
+                picture, truth = picture.transpose(turn), truth.transpose(turn)
+            share = min(1, random.uniform(LEAST_CROP[example.from_above], 1.15))
+            levels = another_camera(levels)
+        left, top = (random.uniform(0, 1 - share) * side for side in picture.size)
+        box = (left, top, left + share * picture.width, top + share * picture.height)
+        picture = picture.resize(self.size, Image.Resampling.BILINEAR, box)
+        truth = truth.resize((self.size[0] // 2, self.size[1] // 2), Image.Resampling.NEAREST, box)
+        pixels = PIXELS.normalise(255 * levels)[np.asarray(picture), range(3)]
+        # A crop enlarges the leaves as if they were nearer.
+        target = torch.from_numpy(np.asarray(truth) + np.float32(np.log(share)))
+        return torch.from_numpy(pixels).permute(2, 0, 1), (target[None], example.from_above)
+
+
+def another_camera(levels: np.ndarray) -> np.ndarray:
+    """Tone curves with another contrast, white balance, exposure and haze."""
+    gain, haze = np.random.lognormal(0, 0.08, 3) * np.random.lognormal(0, 0.15), max(0, random.uniform(-0.2, 0.2))
+    return (haze + (1 - haze) * gain * levels ** np.random.lognormal(0, 0.15)).clip(0, 1)
