@@ -1,0 +1,1 @@
+"""The ground station: a live web page of what a network sees."""
