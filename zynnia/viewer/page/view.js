@@ -71,7 +71,7 @@ function showPanels(panels, bitmaps) {
   const holder = byId("panels");
   if (panels.map(({ title }) => title).join() !== [...holder.children].map(({ name }) => name).join()) {
     holder.replaceChildren(...panels.map(({ title, view }) => makePanel(title, () => choose({ large: view }))));
-    holder.style.setProperty("--small", Math.max(1, panels.length - 1));
+    holder.style.setProperty("--small", Math.max(3, panels.length - 1));
   }
   panels.forEach(({ view, note, large }, index) => {
     const panel = holder.children[index];
