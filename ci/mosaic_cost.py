@@ -1,10 +1,10 @@
 """The time and peak memory of `zynnia run` on a made-up orthomosaic: python -m ci.mosaic_cost --help"""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +46,10 @@ def model_named(name: str) -> torch.nn.Module:
     return greenness
 
 
+def children_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def main(
     network: Annotated[str, typer.Argument(help="stand-in (one layer), unet-light (random weights), or crowns.")],
     side: int = 20_000,
@@ -59,12 +63,12 @@ def main(
             compiled = zynnia.compile(model_named(network), samples, precision=8, max_error=None, task=task)
             compiled.save(network := f"{name}/net.zyn")
         command = [str(Path(sys.executable).with_name("zynnia")), "run", network, "mosaic.tif", "--json"]
-        start = time.perf_counter()
+        before = children_seconds()
         output = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *command], cwd=name)
-        seconds, (line, kilobytes) = time.perf_counter() - start, output.splitlines()
+        seconds, (line, kilobytes) = children_seconds() - before, output.splitlines()
         record = json.loads(line)
         outlines = Path(name, record["outlines"]).read_bytes().count(b'"Feature"')
-    print(f"{record['tiles']:,} tiles, {outlines:,} outlines, {seconds:.0f} s, {int(kilobytes) / 2**20:.2f} GB")
+    print(f"{record['tiles']:,} tiles, {outlines:,} outlines, {seconds:.0f} CPU s, {int(kilobytes) / 2**20:.2f} GB")
 
 
 if __name__ == "__main__":

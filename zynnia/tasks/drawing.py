@@ -13,7 +13,7 @@ Colour = tuple[int, int, int]
 
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 FIRST_HUE, HUE_STEP = 0.5, 0.382  # the golden angle keeps neighbours apart; class 1 is magenta, which no plant is
-TINT = 80  # of 255
+TINT = 60  # of 255
 
 font = cache(ImageFont.load_default)
 
