@@ -69,6 +69,7 @@ def test_no_two_sources_share_their_results_names(sources):
 
 
 def test_no_form_of_password_is_shown():
-    for address in ("me:s3cret@cam/1", "me:s3@c/r#et@cam/1", "cam/user=me&password=s3cret&channel=1", "cam?pwd=s3cret"):
+    in_front = "me:s3cret@cam/1", "me:s3@c/r#et@cam/1", "me:s3key=et@cam/1"
+    for address in (*in_front, "cam/user=me&password=s3cret&channel=1", "cam?pwd=s3cret", "cam/1?password=s3@cret"):
         shown = public_name(f"rtsp://{address}") + unique_stems([f"rtsp://{address}"])[0]
         assert "cam" in shown and "s3" not in shown and "et" not in shown

@@ -104,7 +104,9 @@ def public_name(source: str) -> str:
     """An address without its password, wherever the camera's maker put that."""
     if "://" not in source:
         return source
-    return re.sub(r"(?i)(pass\w*|pwd|token|key|auth\w*)=[^&]*", r"\1=***", re.sub("://.*@", "://", source))
+    source = re.sub("://[^/?]*@", "://", source)
+    source = re.sub(r"(?i)(pass\w*|pwd|token|key|auth\w*)=[^&]*", r"\1=***", source)  # these may hold an @ too
+    return re.sub("://.*@", "://", source)
 
 
 def unique_stems(sources: Sequence[str]) -> list[str]:
