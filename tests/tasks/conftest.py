@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from tests.usage.conftest import zynnia_command  # noqa: F401
-
 
 @pytest.fixture
-def run(zynnia_command, tmp_path, monkeypatch):  # noqa: F811
+def run(zynnia_command, tmp_path, monkeypatch):
     """Saves a network in the working folder and runs it. Gives the records, or the message if it is to fail."""
     monkeypatch.chdir(tmp_path)
 

@@ -178,7 +178,9 @@ def test_without_rasterio_pictures_still_run(run, monkeypatch):
     write(RGB)
     Image.fromarray(COLOURS[MASK]).save("plain.tif")
     monkeypatch.setitem(sys.modules, "rasterio", None)
+    for name in ("mosaic", "masks", "raster"):
+        monkeypatch.delitem(sys.modules, f"zynnia.tasks.geo.{name}")
     (line,) = run(tiled(), "a.tif", "plain.tif", fails=True).splitlines()
-    assert "a.tif is an orthomosaic" in line and "pip install 'zynnia[geo]'" in line
+    assert "needs rasterio" in line and "[geo]" in line
     assert Path("results/plain.outlines.geojson").exists()
     np.testing.assert_array_equal(Image.open("results/plain.mask.png"), MASK)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from zynnia.errors import InputError
+from zynnia.errors import InputError, needing_extra
 from zynnia.inputs import picture_grid
 from zynnia.pictures import Picture, is_picture, read_picture
 from zynnia.runtime.driver import Frame
@@ -110,7 +110,6 @@ class Analyser:
         if isinstance(picture, np.ndarray):
             picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
         if self.tiled and isinstance(picture, str | PathLike) and geo.is_mosaic(Path(picture)):
-            geo.require_rasterio(Path(picture))
             return picture, None
         if self.task:
             picture = read_picture(picture, "RGBA" if self.tiled or self.channels == 4 else "RGB")
@@ -186,7 +185,8 @@ class Analyser:
             bands = tiler.mask_bands(in_bands(rgba), picture.size, scaled(picture.size, scale, scale))
             finding = TiledSegmentation(picture, np.concatenate([*bands]), self.labels, tiler.tiles_run, scale)
         else:
-            from zynnia.tasks.geo.mosaic import segment_mosaic
+            with needing_extra("geo"):
+                from zynnia.tasks.geo.mosaic import segment_mosaic
 
             finding = segment_mosaic(Path(picture), tiler, self.labels, self.task.pixel_size, self.options.scale)
         finding.cycles = sum(cycles) or None

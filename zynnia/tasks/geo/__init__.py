@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 import struct
-from importlib.util import find_spec
 from pathlib import Path
 
 from PIL import ExifTags, Image
-
-from zynnia.errors import InputError
 
 MASK_ENDING = ".mask.tif"
 GEO_TAGS = {33550, 33922, 34264, 34735, 42113}  # pixel scale, tie points, transform, geo keys, GDAL's nodata
 BIG_TIFF = b"II+\0", b"MM\0+"
 SIDECARS = (".tfw", ".TFW", ".tifw", ".wld", ".tif.aux.xml", ".tiff.aux.xml")
 MOST_PLAIN_PIXELS = 50_000_000
-
-
-def require_rasterio(path: Path) -> None:
-    if find_spec("rasterio") is None:
-        raise InputError(f"{path} is an orthomosaic, and reading it needs rasterio: pip install 'zynnia[geo]'")
 
 
 def is_mosaic(path: Path) -> bool:
