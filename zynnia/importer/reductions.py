@@ -17,17 +17,25 @@ from zynnia.ir.graph import Shape
 MOST_CLASSES = 256
 
 
-def reduction(builder: Builder, value: Value, axes: tuple[int, ...], keep: bool) -> tuple[Value, Shape, np.ndarray]:
-    """The value to reduce, its tensor's shape afterwards, and the elements of that which the result has."""
+def reduction(
+    builder: Builder, value: Value, axes: tuple[int, ...], keep: bool, is_max: bool = False
+) -> tuple[Value, Shape, np.ndarray]:
+    """The value to reduce, its tensor's shape afterwards, and the elements of that which the result has.
+
+    A view's pixels may be its tensor's channels, so nothing is refused until the view has been arranged.
+    """
     shape = builder.graph.shapes[value.tensor]
     wanted = [1 if axis in axes else size for axis, size in enumerate(value.shape) if keep or axis not in axes]
     groups = np.moveaxis(value.elements, axes, range(-len(axes), 0)).reshape(math.prod(wanted), -1)
     places = np.unravel_index(groups, shape)
     channels, height, width = (1 if (at != at[:, :1]).any() else size for at, size in zip(places, shape, strict=True))
-    if channels * height * width != len(groups):
+    partial = channels * height * width != len(groups)
+    if partial or (is_max and channels != shape[0]):
         if (arranged := builder.arranged(value)).tensor != value.tensor:
-            return reduction(builder, arranged, axes, keep)
-        raise UnsupportedError("it takes in only parts of rows, columns or channels", "use a pooling layer")
+            return reduction(builder, arranged, axes, keep, is_max)
+        if partial:
+            raise UnsupportedError("it takes in only parts of rows, columns or channels", "use a pooling layer")
+        raise UnsupportedError("it takes the maximum over channels", "use their mean, or a 1x1 convolution")
     firsts = np.ravel_multi_index([at[:, 0] for at in places], (channels, height, width), mode="clip")
     return value, (channels, height, width), firsts.reshape(wanted)
 
@@ -35,15 +43,14 @@ def reduction(builder: Builder, value: Value, axes: tuple[int, ...], keep: bool)
 def reduce(builder: Builder, call: Call) -> Value:
     value, whole_map = builder.whole(call.value()), call.kind.startswith("Global")
     axes = tuple(range(2, len(value.shape))) if whole_map else call.reduced_axes()
-    value, reduced, elements = reduction(builder, value, axes, whole_map or call.get("keepdims", 1))
+    is_max = "Max" in call.kind
+    value, reduced, elements = reduction(builder, value, axes, whole_map or call.get("keepdims", 1), is_max)
     tensor, (channels, height, width) = value.tensor, builder.graph.shapes[value.tensor]
     kernel = (height // reduced[1], width // reduced[2])
     if kernel != (1, 1):
-        counted = None if "Max" in call.kind else ((0, height), (0, width))
+        counted = None if is_max else ((0, height), (0, width))
         tensor = add_pool(builder, tensor, ops.Window(kernel), counted, reduced[1:])
     if channels != reduced[0]:
-        if "Max" in call.kind:
-            raise UnsupportedError("it takes the maximum over channels", "use their mean, or a 1x1 convolution")
         mean = ops.Conv(np.full((1, channels, 1, 1), 1 / channels, np.float32), np.zeros(1, np.float32))
         tensor = add_conv(builder, mean, tensor, reduced[1:])
     result = builder.rearranged(tensor, elements)
