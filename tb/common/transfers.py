@@ -67,3 +67,21 @@ def random_transfer(store=False, overhang=None):
 
 def send_transfers(bench, transfers):
     bench.send([{"command_i": TRANSFER.pack(**fields)} for fields in transfers], "command_valid_i", "command_ready_o")
+
+
+def expect_clean_run(bench, transfers):
+    """Sends them. Each must be done once, with no fault."""
+    send_transfers(bench, transfers)
+    bench.expect([{}] * len(transfers), "done_o")
+    for fault in ("range_fault_o", "bus_fault_o"):
+        bench.expect([], fault)
+
+
+async def check_halt(bench, memory, transfer):
+    """In mid-transfer, a halt finishes what the bus is owed and leaves the rest undone."""
+    bench.check(quiet_o=0)
+    bench.drive(halt_i=1)
+    await bench.until_high("quiet_o")
+    await bench.edge
+    assert memory.owes_nothing()
+    assert sum(beats for _, beats in memory.bursts) <= transfer["last_word"]

@@ -6,7 +6,9 @@ from tb.common.transfers import (
     MEMORY_BYTES,
     REGION_STARTS,
     TRANSFER,
+    check_halt,
     drive_regions,
+    expect_clean_run,
     loaded_bytes,
     random_transfer,
     send_transfers,
@@ -34,11 +36,8 @@ async def copies_rows_and_planes(bench):
     memory, transfers = attach(bench), [random_transfer() for _ in range(60)]
     expected = [list(writes(memory, transfer)) for transfer in transfers]
     bench.grant("grant_i", *WRITES)
-    send_transfers(bench, transfers)
+    expect_clean_run(bench, transfers)
     written = bench.expect([write for each in expected for write in each], "grant_i").stats
-    bench.expect([{}] * len(transfers), "done_o")
-    for fault in ("range_fault_o", "bus_fault_o"):
-        bench.expect([], fault)
     due = 0
     for each in expected:
         await bench.until_high("done_o")
@@ -70,9 +69,4 @@ async def a_halt_drains_the_bus_though_the_buffer_is_stuck(bench):
     memory = attach(bench)
     send_transfers(bench, [LONG])
     await bench.until(lambda: not bench.read("m_axi_rready"), "back-pressure")
-    bench.check(quiet_o=0)
-    bench.drive(halt_i=1)
-    await bench.until_high("quiet_o")
-    await bench.edge
-    assert memory.owes_nothing()
-    assert sum(beats for _, beats in memory.bursts) <= LONG["last_word"]
+    await check_halt(bench, memory, LONG)

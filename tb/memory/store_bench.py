@@ -4,7 +4,16 @@ from tb.common.axi import AxiMemory
 from tb.common.bench import bench_test
 from tb.common.memories import READ_LATENCY, Buffer
 from tb.common.streams import SEED
-from tb.common.transfers import MEMORY_BYTES, REGION_STARTS, drive_regions, pixels, random_transfer, send_transfers
+from tb.common.transfers import (
+    MEMORY_BYTES,
+    REGION_STARTS,
+    check_halt,
+    drive_regions,
+    expect_clean_run,
+    pixels,
+    random_transfer,
+    send_transfers,
+)
 from zynnia.hardware.devices import WORD_BYTES
 from zynnia.hardware.registers import Region
 
@@ -32,10 +41,7 @@ async def copies_rows_and_planes(bench):
         start = REGION_STARTS[transfer["region"]]
         for chip, place in pixels(transfer):
             expected[start:][place], last_writer[start:][place] = words[chip], number
-    send_transfers(bench, transfers)
-    bench.expect([{}] * len(transfers), "done_o")
-    for fault in ("range_fault_o", "bus_fault_o"):
-        bench.expect([], fault)
+    expect_clean_run(bench, transfers)
     for number in range(len(transfers)):
         await bench.until_high("done_o")
         check_memory(memory.data, expected, last_writer <= number)
@@ -67,9 +73,4 @@ async def a_halt_finishes_the_bursts_that_have_begun(bench):
     memory, _ = attach(bench)
     send_transfers(bench, [LONG])
     await bench.until(lambda: len(memory.bursts) > 2, "three bursts")
-    bench.check(quiet_o=0)
-    bench.drive(halt_i=1)
-    await bench.until_high("quiet_o")
-    await bench.edge
-    assert memory.owes_nothing()
-    assert sum(beats for _, beats in memory.bursts) <= LONG["last_word"]
+    await check_halt(bench, memory, LONG)
