@@ -161,8 +161,8 @@ module zy_engine (
     localparam int BITS = unit == ARRAY ? zy_pkg::CONV_BITS : unit >= VECTOR ? zy_pkg::VECTOR_BITS : zy_pkg::TRANSFER_BITS;
     logic [BITS-1:0] command;
     zy_queue #(BITS) u_queue (
-        .clk_i, .rst_i(rst), .push_i(push[unit]), .word_i(word), .full_o(full[unit]), .done_counts_i(done_counts),
-        .valid_o(offered[unit]), .ready_i(ready[unit]), .command_o(command)
+        .clk_i, .rst_i(rst), .push_i(push[unit]), .word_i(word), .full_o(full[unit]), .stop_i(command_fault),
+        .done_counts_i(done_counts), .valid_o(offered[unit]), .ready_i(ready[unit]), .command_o(command)
     );
   end
 

@@ -16,6 +16,7 @@ from tb.common.bench import DEVICE, bench_test
 from tb.common.layers import check_tensor
 from tb.common.network import every_layer, random_frame
 from zynnia.hardware.commands import Mode, Unit
+from zynnia.hardware.devices import WORD_BYTES
 from zynnia.hardware.registers import ALIGNMENT, Control, Region, Register, Status
 from zynnia.hardware.verilog import HDL, TOP
 from zynnia.runtime.driver import Driver
@@ -154,6 +155,16 @@ async def an_abort_stops_new_bursts_and_ends_the_frame(bench):
         bench.expect([{}] * waiting, f"{port}valid", f"{port}ready")
     await frame
     assert memory.owes_nothing()
+
+
+@bench_test
+async def a_corrupt_command_never_starts(bench):
+    driver, _ = await start_driver(bench)
+    driver.commands.data[WORD_BYTES] ^= 1
+    with pytest.raises(zynnia.EngineError, match="bad command"):
+        await check_frame(bench, driver)
+    for unit in Unit:
+        assert await driver.backend.master.read_dword(Register.BUSY_CYCLES + 4 * unit) == 0
 
 
 @bench_test

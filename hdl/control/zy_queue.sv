@@ -9,6 +9,7 @@ module zy_queue #(
     input  logic        push_i,
     input  logic [63:0] word_i,
     output logic        full_o,
+    input  logic        stop_i,  // the newest word may be corrupt, so take no more from the queue
 
     input logic [zy_pkg::UNITS*zy_pkg::COUNT_BITS-1:0] done_counts_i,
 
@@ -16,7 +17,7 @@ module zy_queue #(
     input  logic            ready_i,
     output logic [BITS-1:0] command_o
 );
-  localparam int WORDS = (BITS + 63) / 64;
+  localparam int WORDS = (BITS + zy_pkg::CHECK_BITS + 63) / 64;
   localparam int COUNT = zy_pkg::COUNT_BITS;
 
   typedef enum logic [1:0] {Gather, NextWait, Wait, Offer} state_e;
@@ -29,7 +30,7 @@ module zy_queue #(
   logic [2:0] waits_q;
   logic [63:0] word;
   logic [COUNT-1:0] done_counts[zy_pkg::UNITS];
-  logic queued, pop, last_word, met, unused;
+  logic held, queued, pop, last_word, met, unused;
 
   for (genvar unit = 0; unit < zy_pkg::UNITS; unit++) begin : g_unit
     assign done_counts[unit] = done_counts_i[unit*COUNT+:COUNT];
@@ -38,13 +39,14 @@ module zy_queue #(
   assign header = word[zy_pkg::HEADER_BITS-1:0];
   assign unused = ^{header, words_q};
   assign last_word = gathered_q == $clog2(WORDS)'(WORDS - 1);
+  assign queued = held && !stop_i;
   assign pop = queued && (state_q == Gather || state_q == NextWait);
   assign met = done_counts[awaited_q.unit] >= awaited_q.count;
   assign valid_o = state_q == Offer;
   assign command_o = words_q[BITS-1:0];
 
   zy_fifo #(64, zy_pkg::QUEUE_WORDS) u_words (
-      .clk_i, .rst_i, .push_i, .data_i(word_i), .full_o, .pop_i(pop), .data_o(word), .valid_o(queued)
+      .clk_i, .rst_i, .push_i, .data_i(word_i), .full_o, .pop_i(pop), .data_o(word), .valid_o(held)
   );
 
   always_comb begin

@@ -39,9 +39,10 @@ def decode(commands):
     words = np.frombuffer(commands, np.uint64)
     while len(words):
         header = unpack(HEADER, int(words[0]))
-        body, waits, words = np.split(words, np.cumsum([command_record(DEVICE, header["unit"]).words, header["waits"]]))
+        record = command_record(DEVICE, header["unit"])
+        body, waits, words = np.split(words, np.cumsum([record.words, header["waits"]]))
         counts = {wait["unit"]: wait["count"] for wait in (unpack(WAIT, word) for word in waits.tolist())}
-        yield Unit(header["unit"]), int.from_bytes(body.tobytes(), "little"), counts
+        yield Unit(header["unit"]), int.from_bytes(body.tobytes(), "little") % (1 << record.bits), counts
 
 
 def copy(unit, transfer, region, buffer):

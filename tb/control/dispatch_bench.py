@@ -2,7 +2,7 @@ import random
 
 from tb.common.bench import UNITS, bench_test
 from tb.control.command_words import random_command
-from zynnia.hardware.commands import Unit
+from zynnia.hardware.commands import HEADER, WORD_BITS, Unit
 
 
 @bench_test
@@ -56,6 +56,33 @@ async def a_wait_that_could_never_end_is_a_fault(bench):
         bench.send(random_command(Unit.ARRAY, [(Unit.STORE, 1), wait])[1], "valid_i", "ready_o")
         await bench.until_high("fault_o")
         await bench.reset()
+
+
+async def faults_right_after(bench, words):
+    """The last word's check fails, and no earlier one's."""
+    for word in words:
+        bench.drive(valid_i=1, **word)
+        await bench.until_high("ready_o")
+        bench.check(fault_o=0)
+    bench.drive(valid_i=0)
+    await bench.edge
+    bench.check(fault_o=1, ready_o=0)
+    await bench.reset()
+
+
+@bench_test
+async def a_flipped_bit_is_a_fault_at_the_end_of_its_record(bench):
+    for bit in [*range(WORD_BITS)] * 3:
+        waits = [(other, 0) for other in random.sample(UNITS, random.randrange(3))]
+        _, words = random_command(random.choice(UNITS), waits)
+        place = random.randrange(bit < HEADER.bits, len(words))  # a new header would move the end
+        words[place]["word_i"] ^= 1 << bit
+        await faults_right_after(bench, words[: max(place + 1, len(words) - len(waits))])
+
+
+@bench_test
+async def zeroed_memory_is_a_fault(bench):
+    await faults_right_after(bench, [{"word_i": 0} for _ in random_command(Unit.LOAD0)[1]])
 
 
 @bench_test

@@ -37,3 +37,14 @@ async def holds_a_command_until_every_wait_is_met(bench):
         monitor.expected.append({"command_o": bits})
         bench.drive(done_counts_i=counts)
         await bench.finish()
+
+
+@bench_test
+async def a_stop_right_after_the_last_word_withholds_the_command(bench):
+    bench.expect([], "valid_o")
+    for waits in range(3):
+        await push(bench, random_command(Unit.LOAD0, [(unit, 0) for unit in range(waits)])[1])
+        bench.drive(stop_i=1)
+        await bench.finish()
+        await bench.reset()
+        bench.drive(stop_i=0)

@@ -6,10 +6,13 @@ from itertools import product
 from types import SimpleNamespace
 
 from tb.common.fields import unpack
+from zynnia.hardware.check_bits import CHECK_BITS, remainder
 from zynnia.hardware.commands import (
     HEADER,
     LIMITS,
     SCALE,
+    WAIT,
+    WORD_BITS,
     Mode,
     TableOwner,
     conv_record,
@@ -68,6 +71,13 @@ def wide(operand):
 
 def waits(valid, ready):
     return Point(valid, lambda p: getattr(p, ready))
+
+
+def checked_wait(word):
+    """Only a wait has nothing between its fields and its check bits."""
+    if not word >> WAIT.bits & (1 << WORD_BITS - CHECK_BITS - WAIT.bits) - 1:
+        return "wrong" if remainder(word, WORD_BITS) else "right"
+    return "none"
 
 
 def master(channel, lengths):
@@ -160,6 +170,7 @@ POINTS = {
     "dispatch": {
         "unit": Point("", lambda p: p.push_o.bit_length() - 1, range(unit_count(DEVICE))),
         "waits": waits("valid_i", "ready_o"),
+        "wait_check": Point("valid_i ready_o", lambda p: checked_wait(p.word_i), ("right", "wrong")),
         "ending": Point("", lambda p: (p.finished_o, p.fault_o), [(1, 0), (0, 1)]),
     },
     "queue": {
@@ -167,6 +178,7 @@ POINTS = {
             "valid_o ready_i", lambda p: fields(HEADER, p.command_o).waits, range(unit_count(DEVICE))
         ),
         "full": Point("", lambda p: p.full_o),
+        "stop": Point("", lambda p: p.stop_i),
     },
     "controller": {
         **{flag.name.lower(): Point("", lambda p, flag=flag: bool(p.status_o & flag)) for flag in Status},

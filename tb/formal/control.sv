@@ -83,8 +83,8 @@ module prove_progress (
   for (genvar unit = 0; unit < UNITS; unit++) begin : g_unit
     zy_queue #(unit == zy_pkg::UNIT_ARRAY ? zy_pkg::CONV_BITS : unit >= zy_pkg::UNIT_VECTOR ? zy_pkg::VECTOR_BITS
                                                                                             : zy_pkg::TRANSFER_BITS) u_queue (
-        .clk_i, .rst_i, .push_i(push_o[unit]), .word_i, .full_o(full_i[unit]), .done_counts_i(done_counts_o),
-        .valid_o(offered[unit]), .ready_i(accept[unit] && !busy_q[unit]), .command_o()
+        .clk_i, .rst_i, .push_i(push_o[unit]), .word_i, .full_o(full_i[unit]), .stop_i(fault_o),
+        .done_counts_i(done_counts_o), .valid_o(offered[unit]), .ready_i(accept[unit] && !busy_q[unit]), .command_o()
     );
   end
   assign done_i = busy_q & finish;

@@ -8,7 +8,7 @@ import pytest
 
 from tb.common.network import every_layer, random_frame
 from zynnia.errors import EngineError
-from zynnia.hardware.commands import HEADER, WAIT, Unit, command_record, transfer_record, unit_count
+from zynnia.hardware.commands import HEADER, WAIT, WORD_BITS, Unit, command_record, transfer_record, unit_count
 from zynnia.hardware.devices import DEVICES, WORD_BYTES
 from zynnia.hardware.registers import Control, Region, Register, Status
 from zynnia.runtime.driver import Driver
@@ -116,12 +116,13 @@ class Rig:
         return found
 
     def field(self, start, record, name, value=None):
-        """Reads a field of the record at a word of the list, and changes it if given a value."""
+        """Reads a field of the record at a word of the list, and changes it, check bits too, if given a value."""
         words = self.commands[start : start + record.words]
-        bits, low = int.from_bytes(words.tobytes(), "little"), record.pack(**{name: 1}).bit_length() - 1
+        bits = int.from_bytes(words.tobytes(), "little") % (1 << record.bits)
+        low = record.pack(**{name: 1}).bit_length() - 1
         old = bits >> low & (1 << record.fields[name]) - 1
         if value is not None:
-            words[:] = np.frombuffer((bits ^ (old ^ value) << low).to_bytes(words.nbytes, "little"), np.uint64)
+            words[:] = np.frombuffer(record.sealed(bits ^ (old ^ value) << low), np.uint64)
         return old
 
     def run_with_register(self, register, value):
@@ -179,12 +180,12 @@ def start_while_busy(rig):
 
 
 def malformed_command(rig):
-    _, start, _ = rig.pick(listing := rig.listing())
+    unit, start, _ = rig.pick(listing := rig.listing())
     wait = rig.pick([word for _, _, waits in listing for word in waits])
     no_unit = rig.pick(range(unit_count(DEVICE), 8))
     match rig.pick(["unit", "awaited unit", "awaited count", "cut short"]):
         case "unit":
-            rig.field(start, HEADER, "unit", no_unit)
+            rig.field(start, command_record(DEVICE, unit), "unit", no_unit)
         case "awaited unit":
             rig.field(wait, WAIT, "unit", no_unit)
         case "awaited count":
@@ -215,24 +216,22 @@ def out_of_range(rig):
 
 
 def flipped_bits(rig):
-    """The list has no checksum, so a change that leaves it well formed runs as the other program that it is."""
-    for _ in range(rig.pick([1, 1, 4, 30])):
-        rig.commands[rig.pick(range(len(rig.commands)))] ^= np.uint64(1 << rig.pick(range(64)))
+    for place in rig.rng.choice(len(rig.commands) * WORD_BITS, rig.pick([1, 1, 4, 30]), replace=False).tolist():
+        rig.commands[place // WORD_BITS] ^= np.uint64(1 << place % WORD_BITS)
     return rig.run()
 
 
-TIMEOUT = "the frame did not finish in time, and was aborted"
 OUTCOMES = {
     error_on_any_burst: "the engine stopped: bus error",
     error_on_a_write: "the engine stopped: bus error",
     long_stall: "right",
-    stall_past_the_timeout: TIMEOUT,
-    reset: TIMEOUT,
+    stall_past_the_timeout: "the frame did not finish in time, and was aborted",
+    reset: "the engine was reset during the frame",
     abort: "the engine stopped: aborted",
     start_while_busy: "right",
     malformed_command: "the engine stopped: bad command",
     out_of_range: "the engine stopped: out of range",
-    flipped_bits: "",
+    flipped_bits: "the engine stopped: bad command",
 }
 
 
@@ -246,3 +245,16 @@ def test_fault(fault, run):
         outcomes[outcome] += 1
         rig.good_frame()
     print(f"{fault.__name__}: {dict(outcomes)}")
+
+
+def test_a_frame_queued_after_a_reset_is_not_taken_for_the_lost_one():
+    """It runs an empty list, which brings FRAMES to the count that the first frame awaits."""
+    network, program, frames = compiled(tiled=False)
+    driver = Driver(engine := Impatient(DEVICE), network.graph, program)
+    driver.submit(frames[0][0])
+    engine.reset()
+    driver.submit(frames[1][0])
+    engine.run(PATIENCE)
+    with pytest.raises(EngineError, match="was reset"):
+        driver.collect()
+    np.testing.assert_equal(driver.collect().outputs, frames[1][1])

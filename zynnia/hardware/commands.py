@@ -8,12 +8,13 @@ from enum import IntEnum
 from functools import cache
 
 from zynnia.hardware import numbers
-from zynnia.hardware.devices import LANES, Device
+from zynnia.hardware.check_bits import CHECK_BITS, remainder
+from zynnia.hardware.devices import LANES, WORD_BYTES, Device
 
 WORD_BITS = 64
 COORD_BITS = 12  # coordinates within a tile, two's complement
 COUNT_BITS = 24  # commands that one unit runs in a frame
-ROW_WORD_BITS = 14
+ROW_WORD_BITS = 12
 KERNEL_BITS = 6
 DILATION_BITS = 7
 STRIDE_BITS = 4
@@ -66,7 +67,8 @@ class Record:
 
     @property
     def words(self) -> int:
-        return -(-self.bits // WORD_BITS)
+        """In the command list, where the check bits take the top of the last."""
+        return -(-(self.bits + CHECK_BITS) // WORD_BITS)
 
     def pack(self, **values: int) -> int:
         """Fields that are left out are zero."""
@@ -80,6 +82,11 @@ class Record:
         if values:
             raise KeyError(f"no such fields: {', '.join(values)}")
         return packed
+
+    def sealed(self, packed: int) -> bytes:
+        """The record as the command list holds it."""
+        length = self.words * WORD_BITS - CHECK_BITS
+        return (packed | remainder(packed, length) << length).to_bytes(self.words * WORD_BYTES, "little")
 
 
 HEADER = Record({"unit": 3, "waits": 3})
@@ -115,8 +122,8 @@ def transfer_record(device: Device) -> Record:
             "last_byte": ROW_WORD_BITS + 3,
             "last_word": ROW_WORD_BITS,
             "last_row": COORD_BITS - 1,
-            "last_plane": COORD_BITS - 1,
-            "row_stride": 20,
+            "last_plane": 10,
+            "row_stride": 16,
             "plane_stride": 28,
             "chip": address,
             "chip_row_pitch": address,

@@ -2,7 +2,7 @@
 
 from enum import IntEnum, IntFlag
 
-IDENTITY = 0x5A594E01  # "ZYN" and the version of the command set
+IDENTITY = 0x5A594E02  # "ZYN" and the version of the command set
 ALIGNMENT = 128  # of every base address: one full burst
 
 

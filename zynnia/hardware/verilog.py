@@ -5,6 +5,7 @@ from enum import Enum
 from pathlib import Path
 
 from zynnia.hardware import commands, numbers, registers
+from zynnia.hardware.check_bits import CHECK_BITS, START, check_taps
 from zynnia.hardware.devices import LANES, Device, find_device
 
 HDL = Path(__file__).parent.parent / "hdl"
@@ -22,6 +23,8 @@ def constants(device: Device) -> dict[str, int]:
         "ADDR_BITS": commands.address_bits(device.activation_words),
         "WEIGHT_ROW_BITS": commands.address_bits(device.weight_rows),
         "COORD_BITS": commands.COORD_BITS,
+        "CHECK_BITS": CHECK_BITS,
+        "CHECK_START": START,
         "COUNT_BITS": commands.COUNT_BITS,
         "ROW_WORD_BITS": commands.ROW_WORD_BITS,
         "KERNEL_BITS": commands.KERNEL_BITS,
@@ -59,6 +62,8 @@ def package_text(device: Device) -> str:
     ]
     lines += [f"  localparam int {name} = {value};" for name, value in constants(device).items()]
     lines += [f"  localparam logic [3:0] MODE_{mode.name} = {mode.value};" for mode in commands.Mode]
+    taps = "_".join(f"{tap:016x}" for tap in reversed(check_taps(commands.WORD_BITS)))
+    lines += [f"  localparam logic [CHECK_BITS*64-1:0] CHECK_TAPS = {CHECK_BITS * 64}'h{taps};"]
     for name, record in records.items():
         lines += [f"  localparam int {name.upper()}_BITS = {record.bits};", "  typedef struct packed {"]
         lines += [f"    logic [{width - 1}:0] {field};" for field, width in reversed(list(record.fields.items()))]

@@ -28,6 +28,7 @@ TURN_SECONDS = 60
 # Plain integers: on a Cortex-A9, enum arithmetic would cost more than the register access.
 FAULTS = int(Status.BUS_ERROR | Status.OUT_OF_RANGE | Status.BAD_COMMAND | Status.ABORTED)
 CONTROL, STATUS, FRAMES, CYCLES = map(int, (Register.CONTROL, Register.STATUS, Register.FRAMES, Register.CYCLES))
+COMMAND_BASE = int(Register.COMMAND_BASE)
 START, QUEUE, ACKNOWLEDGE = map(int, (Control.START, Control.QUEUE, Control.ACKNOWLEDGE))
 CURRENT_BASES = (Register.REGION_BASE + 4 * Region.INPUT, Register.REGION_BASE + 4 * Region.OUTPUT)
 NEXT_BASES = (int(Register.NEXT_INPUT_BASE), int(Register.NEXT_OUTPUT_BASE))
@@ -123,7 +124,10 @@ class Driver:
         """The oldest frame in flight. If it failed, the frame behind it still runs."""
         slot, graph = self.pending[0], self.graph
         try:
-            if (failure := self._wait(slot)) and not drain(self.backend):
+            failure = self._wait(slot)
+            if not self._is_configured():  # whatever the wait saw, since a reset clears FRAMES too
+                failure = "the engine was reset during the frame"
+            if failure and not drain(self.backend):
                 raise EngineError(f"{failure}; {HUNG}")
         except BaseException:  # Ctrl-C too
             abandon(self.backend, self.pending, self.buffers, self.turn)
@@ -169,11 +173,15 @@ class Driver:
             content = input_bytes(values, bits)
             data[: len(content)] = content
 
+    def _is_configured(self) -> bool:
+        """Not after a reset, or another network's frames."""
+        return self.configured and self.backend.read_register(COMMAND_BASE) == self.commands.address
+
     def _start(self, slot: Slot) -> None:
         """Unlike a queued start, this clears the faults of an earlier frame."""
         read, write = self.backend.read_register, self.backend.write_register
-        if not self.configured or read(Register.COMMAND_BASE) != self.commands.address:  # another network ran
-            write(Register.COMMAND_BASE, self.commands.address)
+        if not self._is_configured():
+            write(COMMAND_BASE, self.commands.address)
             write(Register.COMMAND_WORDS, len(self.program.commands) // WORD_BYTES)
             for region, buffer in self.regions.items():
                 write(Register.REGION_BASE + 4 * region, buffer.address)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from zynnia.hardware.commands import WAIT, Unit, command_record, unit_count
-from zynnia.hardware.devices import WORD_BYTES, Device
+from zynnia.hardware.devices import Device
 from zynnia.hardware.registers import Region
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node, Port
@@ -93,11 +93,9 @@ def encode(slots: list[Slot], device: Device) -> bytes:
             if count > known[unit]:
                 waits[unit] = known[unit] = count
         record = command_record(device, task.unit)
-        stream += record.pack(unit=slot.unit, waits=len(waits), **task.fields).to_bytes(
-            record.words * WORD_BYTES, "little"
-        )
+        stream += record.sealed(record.pack(unit=slot.unit, waits=len(waits), **task.fields))
         for unit, count in waits.items():
-            stream += WAIT.pack(unit=unit, count=count).to_bytes(WORD_BYTES, "little")
+            stream += WAIT.sealed(WAIT.pack(unit=unit, count=count))
         given[slot.unit] += 1
         places[slot.number] = (slot.unit, given[slot.unit])
     return bytes(stream)
