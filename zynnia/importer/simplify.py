@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from torch import Tensor
 
+from zynnia.importer.branches import merge_branches
 from zynnia.ir import ops
 from zynnia.ir.graph import Activation, Graph, Grid, Node
 from zynnia.quantiser.float_model import activate
@@ -207,6 +208,7 @@ def fold_into_inputs(graph: Graph) -> Graph:
 
 
 def simplify(graph: Graph) -> Graph:
-    for rewrite in (fold_into_inputs, fold_affine, merge_functions, tables_before_concat, fold_padding):
+    rewrites = (fold_into_inputs, fold_affine, merge_functions, tables_before_concat, fold_padding, merge_branches)
+    for rewrite in (*rewrites, fold_affine):  # merged branches can take the batch norm that their sum could not
         graph = rewrite(graph)
     return graph
