@@ -54,6 +54,9 @@ def move(op: ops.Op, inputs: list[Tensor], size: Pair, lowest: float) -> Tensor:
             return inputs[0][:, torch.tensor(op.channels, dtype=torch.int64)]
         case ops.DepthToSpace():
             return depth_to_space(inputs[0], op.block)
+        case ops.Reflect():
+            rows, columns = (torch.tensor(op.sources(axis, range(size[axis]))) for axis in (0, 1))
+            return inputs[0].index_select(2, rows).index_select(3, columns)
         case ops.Resize(bilinear=False):
             return sample(sample(inputs[0], 0, positions(op, 0, size[0])), 1, positions(op, 1, size[1]))
     raise TypeError(f"{type(op).__name__} does more than move values")

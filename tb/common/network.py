@@ -12,7 +12,7 @@ from zynnia.golden.model import run_graph
 MODEL = """
 <ir_version: 10, opset_import: ["" : 20]>
 every_layer (float[1, 3, 8, 8] picture) => (float[1, 10] scores, int64[1, 1, 4, 4] mask, float[1, 20, 4, 4] features)
-<float[4] twice = {1, 1, 2, 2}> {
+<float[4] twice = {1, 1, 2, 2}, int64[8] edges = {0, 0, 1, 0, 0, 0, 1, 0}> {
     stem = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(picture, stem_weight)
     active = HardSwish(stem)
     filtered = Conv<pads = [1, 1, 1, 1], group = 12>(active, depthwise_weight)
@@ -29,10 +29,12 @@ every_layer (float[1, 3, 8, 8] picture) => (float[1, 10] scores, int64[1, 1, 4, 
     scores = Gemm<transB = 1>(flat, linear_weight)
 
     peaks = MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(gated)
-    tall = Conv<pads = [2, 0, 2, 0], group = 12>(peaks, tall_weight)
+    mirrored = Pad<mode = "reflect">(peaks, edges)
+    tall = Conv<pads = [1, 0, 1, 0], group = 12>(mirrored, tall_weight)
     leaky = LeakyRelu<alpha = 0.3>(tall)
     grown = ConvTranspose<strides = [2, 2]>(small, transposed_weight)
-    features = Concat<axis = 1>(grown, leaky)
+    smooth = Conv<pads = [1, 1, 1, 1], group = 8>(grown, smooth_weight)
+    features = Concat<axis = 1>(smooth, leaky)
 }
 """
 WEIGHTS = {
@@ -41,6 +43,7 @@ WEIGHTS = {
     "linear_weight": (10, 12),
     "tall_weight": (12, 1, 5, 1),
     "transposed_weight": (12, 8, 2, 2),
+    "smooth_weight": (8, 1, 3, 3),  # one plane, which stays on conv3x3 when the array takes the other layer's two
 }
 
 

@@ -81,13 +81,14 @@ async def add_and_multiply(bench):
 
 
 @bench_test
-async def resize_and_depth_to_space(bench):
+async def resize_reflect_and_depth_to_space(bench):
     layers = Layers(bench.rng)
     for bits in WIDTHS:
         source = layers.input((9, 3, 4), bits)
         start, step = (-ONE // 5, -ONE // 6), (ONE * 3 // 5, ONE * 2 // 3)
         layers.add(ops.Resize(True, start, step), source, shape=(9, 5, 6), bits=bits)
         layers.add(ops.Resize(False, (0, ONE), (ONE // 2, ONE * 2)), source, shape=(9, 6, 2))
+        layers.add(ops.Reflect((2, 1), (3, 4)), source, shape=(9, 7, 8))
     layers.add(ops.DepthToSpace((2, 2)), layers.input((32, 2, 3)), shape=(8, 4, 6))
     await run(bench, layers)
 

@@ -207,8 +207,10 @@ class RandomModel:
         return self.node("DepthToSpace", [x], shape, blocksize=block, mode=self.choice(["DCR", "CRD"]))
 
     def pad(self, x):
-        mode, edges = self.choice(["constant", "edge"]), self.random.integers(0, 4, (2, 4))
+        mode, edges = self.choice(["constant", "edge", "reflect"]), self.random.integers(0, 4, (2, 4))
         edges[:, :2] *= [0, self.chance(0.2)]
+        if mode == "reflect":
+            edges = np.minimum(edges, np.subtract((1, *self.shapes[x]), 1))
         return self.node("Pad", [x, edges.ravel()], self.shapes[x] + edges.sum(0)[1:], mode=mode)
 
     def resize(self, x):

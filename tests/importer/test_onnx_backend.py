@@ -35,7 +35,7 @@ LEFT_OUT = {
     "training mode, and second outputs": r"training|dropout.*_mask|with_argmax",
     "dilated pooling": r"pool_.*dilations",
     "cubic, antialiased and cropping resizes": r"cubic|downsample.*antialias|tf_crop",
-    "reflecting and wrapping pads, and pads of the first axis": r"reflect|wrap|negative_pad_axes|pad_negative_pads",
+    "wrapping pads, and pads of the first axis": r"wrap|negative_pad_(axes|reflect)|pad_negative_pads",
     "stacks of matrices, a transposed input, a bias for each row": (
         r"(?i:matmul_(3d|4d|bcast|1d))|gemm_(transposeA|all_attributes|high_rank_transpose|default_matrix_bias)"
     ),

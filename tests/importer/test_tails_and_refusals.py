@@ -56,7 +56,7 @@ def test_a_refusal_lists_every_node_once_with_a_remedy():
     nodes = """a = Conv(x, w) norm = InstanceNormalization(a, g, g) b = Conv(norm, w)
                mirror = Pad<mode="reflect">(b, edges) smooth = Resize<mode="cubic">(mirror, , twice)
                c = Conv(smooth, w) odd = custom.Unheard(c) d = Conv(odd, w) local = LRN<size=3>(d) y = Sin(local)"""
-    constants = {"w": weights(3, 3, 1, 1), "g": noise(3), "edges": ints(0, 0, 1, 1, 0, 0, 1, 1)}
+    constants = {"w": weights(3, 3, 1, 1), "g": noise(3), "edges": ints(0, 0, 4, 4, 0, 0, 4, 4)}
     with pytest.raises(zynnia.ModelError) as refusal:
         zynnia.compile(build(nodes, (1, 3, 4, 4), twice=np.float32([1, 1, 2, 2]), **constants), noise(4, 3, 4, 4))
     found = re.findall(r"^  \w+ '(\w+)': .+ Remedy: .+$", str(refusal.value), re.MULTILINE)

@@ -36,7 +36,7 @@ def concat(builder: Builder, call: Call) -> Value:
 
 def pad(builder: Builder, call: Call) -> Value:
     value, axes = builder.upright(call.value())
-    rank, source, mode = len(value.shape), builder.tensor(value), call.require("mode", "constant", "edge")
+    rank, source, mode = len(value.shape), builder.tensor(value), call.require("mode", "constant", "edge", "reflect")
     edges = np.zeros((2, rank), np.int64)
     edges[:, call.constant(3, default=range(rank))] = call.constant(1, "pads").reshape(2, -1)
     edges, fill = edges[:, axes], call.constant(2, "value", 0).item()
@@ -47,6 +47,12 @@ def pad(builder: Builder, call: Call) -> Value:
     shape = tuple((value.shape + edges.sum(0)).tolist())
     (channels, *before), (wanted, *size) = builder.graph.shapes[source], tensor_shape(shape)
     start, picks = pair(edges[0, 2:], 0), np.arange(wanted) - edges[0, 1:2].sum()
+    if mode == "reflect":
+        if (edges >= value.shape + edges.clip(max=0).sum(0)).any():
+            raise UnsupportedError("it reflects more than once", "pad by less than the input's size")
+        source = builder.gather(source, ops.mirrored(picks, channels))
+        source = builder.add(ops.Reflect(start, pair(before, 1)), (source,), tensor_shape(shape))
+        return builder.transposed(Value(source, shape), np.argsort(axes))
     source = builder.gather(source, picks.clip(0, channels - 1))
     if mode == "edge" or (fill < -NO_BOUND and wanted == channels):  # for a max pool, to which that is the same
         source = builder.crop(source, (-start[0], -start[1]), (1, 1), pair(size, 1))

@@ -70,7 +70,7 @@ def absorb(graph: Graph, made: dict[str, Node], private: set[str], node: Node) -
     inputs = graph.shapes[before.inputs[0]][0]
     if isinstance(op, ops.Gather) and np.array_equal(np.sort(op.channels), np.arange(inputs)):
         channels = np.argsort(op.channels)
-    elif isinstance(op, ops.DepthToSpace | ops.Resize) and ops.only_moves(op):
+    elif isinstance(op, ops.DepthToSpace | ops.Resize | ops.Reflect) and ops.only_moves(op):
         channels = np.arange(inputs) % len(scale)
     elif (
         isinstance(op, ops.MaxPool)

@@ -65,6 +65,17 @@ class Resize:
 
 
 @dataclass(frozen=True)
+class Reflect:
+    """Pads with the mirror image about the edge pixels, by less than the input's size."""
+
+    pad: Pair  # above and to the left; the rest follows from the output's size
+    size: Pair  # of the input
+
+    def sources(self, axis: int, outputs: range) -> np.ndarray:
+        return mirrored(np.array(outputs) - self.pad[axis], self.size[axis])
+
+
+@dataclass(frozen=True)
 class Add:
     weights: tuple[float, float] = (1, 1)
 
@@ -110,13 +121,18 @@ class ArgMax:
     """The number of the first largest channel."""
 
 
-Op = Conv | MaxPool | AvgPool | Resize | Add | Mul | Function | Table | Concat | Gather | DepthToSpace | ArgMax
+Moving = MaxPool | Reflect | Concat | Gather | DepthToSpace
+Op = Conv | AvgPool | Resize | Add | Mul | Function | Table | ArgMax | Moving
 
 
 def only_moves(op: Op) -> bool:
     """Whether every output value is one of the input values, so that both share a grid."""
     nearest = isinstance(op, Resize) and not op.bilinear
-    return nearest or isinstance(op, MaxPool | Concat | Gather | DepthToSpace)
+    return nearest or isinstance(op, Moving)
+
+
+def mirrored(places: np.ndarray, size: int) -> np.ndarray:
+    return size - 1 - abs(size - 1 - abs(places))
 
 
 def channelwise(scale: np.ndarray, offset: np.ndarray) -> Conv:

@@ -25,6 +25,10 @@ def unclipped(op: ops.Op, axis: int, start: Bound, stop: Bound) -> tuple[Bound, 
         case ops.Resize():
             first, last = ((op.start[axis] + op.step[axis] * at) >> POSITION_FRACTION_BITS for at in (start, stop - 1))
             return first, last + 1 + op.bilinear
+        case ops.Reflect():
+            first, last, edge = start - op.pad[axis], stop - 1 - op.pad[axis], op.size[axis] - 1
+            lowest = np.minimum(np.maximum(first, -last), 2 * edge - last)
+            return lowest, np.maximum(np.minimum(last, 2 * edge - first), -first) + 1
         case ops.DepthToSpace():
             return start // op.block[axis], (stop - 1) // op.block[axis] + 1
     return start, stop

@@ -35,6 +35,7 @@ KERNELS: dict[type, type[Kernel]] = {
     ops.AvgPool: vector_kernels.PoolKernel,
     PartialAvgPool: vector_kernels.PoolKernel,
     ops.Resize: vector_kernels.ResizeKernel,
+    ops.Reflect: vector_kernels.ReflectKernel,
     ops.Add: vector_kernels.ElementKernel,
     ops.Mul: vector_kernels.ElementKernel,
     ops.Table: vector_kernels.TableKernel,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 
 import numpy as np
 
@@ -279,6 +279,27 @@ class DepthToSpaceKernel(ElementKernel):
                     planes,
                     (rows, columns),
                 )
+
+
+class ReflectKernel(ElementKernel):
+    """A copy for the middle and for each edge and corner, which are read backwards."""
+
+    def runs(self, axis: int, span: range) -> list[tuple[range, int]]:
+        """The parts of a span of outputs, each with its direction through the input."""
+        assert isinstance(op := self.layer.op, ops.Reflect)
+        cuts = np.clip([op.pad[axis], op.pad[axis] + op.size[axis]], span.start, span.stop).tolist()
+        parts = (range(*ends) for ends in pairwise([span.start, *cuts, span.stop]))
+        return [(part, direction) for part, direction in zip(parts, (-1, 1, -1), strict=True) if part]
+
+    def command(self, constants: Constants, sources: list[View], dst: View, planes: range, rect: Rect) -> None:
+        for (rows, down), (columns, across) in product(self.runs(0, rect[0]), self.runs(1, rect[1])):
+            operand, _, box = self.source(0, sources[0], planes, (rows, columns), weight=1)
+            fields = {"mode": Mode.SUM, "a": operand, "b": operand, "y_step": down * ONE, "x_step": across * ONE}
+            fields |= {
+                "y_start": (down < 0) * (len(rows) - 1) * ONE,
+                "x_start": (across < 0) * (len(columns) - 1) * ONE,
+            }
+            self.add(constants, fields, [box], dst, planes, (rows, columns))
 
 
 class ArgMaxKernel(VectorKernel):
