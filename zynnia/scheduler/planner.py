@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 
 from zynnia.errors import ModelError
@@ -17,10 +18,19 @@ from zynnia.scheduler.storage import Storage, Store
 from zynnia.scheduler.timeline import BUS_BYTES
 
 LONGEST_SEGMENT = 7
+WORST_FUSION = 1.2  # a segment's cycles over those of its layers alone, past which no longer one is tried
+HEIGHTS_TRIED = 3
+TALLEST_ASPECT = 2  # a tile's height over its width, past which no narrower one is tried
+
 BUS_WORDS = BUS_BYTES // WORD_BYTES  # a cycle
 TASK_CYCLES = 12  # of the bus and the queues, for each layer of each tile
 LATENCY_CYCLES = 120
 SERIAL_OVERLAP = 0.6  # of the array's work that runs beside the vector unit's, with no other tile to turn to
+# The units overlap imperfectly. These are the shares of shorter times that add to a segment's.
+CONTENTION = 0.1  # of the second longest of array, vector unit and bus, in every tile
+HANDOVER_WHOLE, HANDOVER_TILED = 0.3, 0.5  # of one tile's time on the less busy of the two units
+ENDS_DOUBLED = 0.4  # of one tile's transfers, for the first loads and the last stores
+ENDS_SINGLE = 0.6  # of every tile's, when tiles have no second half of the room to move in
 
 
 @dataclass(frozen=True)
@@ -64,47 +74,53 @@ def estimate(
     loads, stores = segment.traffic(rows, columns)
     weight_rows = sum(kernel.weight_rows for kernel in segment.kernels)
     weights = weight_rows * device.outputs * (1 if weight_rows > device.weight_rows else 1 / tiles)
-    times = sorted([array, vector, max((loads + stores + weights) / BUS_WORDS, stores)])
-    # The units overlap imperfectly, and the first tile's loads and the last one's stores hardly at all.
-    compute_overlap = min(array, vector) * (0.3 if tiles == 1 else 0.5)
+    _, second, longest = sorted([array, vector, max((loads + stores + weights) / BUS_WORDS, stores)])
+    handover = min(array, vector) * (HANDOVER_WHOLE if tiles == 1 else HANDOVER_TILED)
     ends = (loads / BUS_WORDS + stores) / slices + LATENCY_CYCLES * bool(segment.buffers)
-    return tiles * (times[2] + 0.1 * times[1]) + compute_overlap + ends * (
-        0.4 if doubled else 0.6 * tiles * slices
-    ), lent
+    exposed = ENDS_DOUBLED if doubled else ENDS_SINGLE * tiles * slices
+    return tiles * (longest + CONTENTION * second) + handover + ends * exposed, lent
+
+
+def fits(segment: Segment, rows: Axis, columns: Axis, slices: int, words: int) -> bool:
+    sides = (axis.held_most[buffer.store] for axis in (rows, columns) for buffer in segment.buffers)
+    return segment.words(rows, columns, slices) <= words and max(sides, default=0) <= LARGEST_SIDE
+
+
+def tile_shapes(segment: Segment, slices: int, words: int) -> Iterator[tuple[Axis, Axis]]:
+    """From the widest down, the few tallest tiles of each width that fit in so many words."""
+    heights, widths = map(tile_lengths, segment.size)
+
+    def height_fits(columns: Axis, height: int) -> bool:
+        return fits(segment, segment.axis(0, height), columns, slices, words)
+
+    for width in widths:
+        columns = segment.axis(1, width)
+        tallest = bisect_left(heights, True, key=partial(height_fits, columns))
+        tried = heights[tallest : tallest + (HEIGHTS_TRIED if segment.buffers else 1)]
+        yield from ((segment.axis(0, height), columns) for height in tried if height_fits(columns, height))
+        if tallest == 0 or (tried and tried[0] > TALLEST_ASPECT * width):
+            return  # narrower tiles only add halo
+
+
+def tilings(segment: Segment, room: range, doubled: bool, device: Device) -> Iterator[Plan]:
+    """With the planes in ever more slices, where they can be, until the largest tile fits."""
+    words = len(room) // (1 + doubled)
+    largest_rows, largest_columns = (segment.axis(axis, tile_lengths(segment.size[axis])[0]) for axis in (0, 1))
+    halvings = (segment.kernels[0].planes - 1).bit_length() if segment.splits_by_plane else 0
+    for slices in (1 << power for power in range(halvings + 1)):
+        for rows, columns in tile_shapes(segment, slices, words):
+            cycles, lent = estimate(segment, rows, columns, slices, doubled, device)
+            yield Plan(segment, rows, columns, slices, room, doubled, cycles, lent)
+        if fits(segment, largest_rows, largest_columns, slices, words):
+            return
 
 
 def best_tiling(segment: Segment, room: range, device: Device) -> Plan | None:
-    best: Plan | None = None
-    heights, widths = map(tile_lengths, segment.size)
-    slicings = [1]
-    if segment.splits_by_plane:
-        slicings += [1 << power for power in range(1, (segment.kernels[0].planes - 1).bit_length() + 1)]
-
-    for doubled in (True, False):
-        limit = len(room) // (1 + doubled)
-        for slices in slicings:
-            for width in widths:
-                columns = segment.axis(1, width)
-
-                def fits(height: int, columns: Axis = columns, slices: int = slices, limit: int = limit) -> bool:
-                    rows = segment.axis(0, height)
-                    sides = (axis.held_most[buffer.store] for axis in (rows, columns) for buffer in segment.buffers)
-                    return segment.words(rows, columns, slices) <= limit and max(sides, default=0) <= LARGEST_SIDE
-
-                tallest = bisect_left(heights, True, key=fits)
-                for height in heights[tallest : tallest + (3 if segment.buffers else 1)]:
-                    if fits(height):
-                        rows = segment.axis(0, height)
-                        cycles, lent = estimate(segment, rows, columns, slices, doubled, device)
-                        if best is None or cycles < best.cycles:
-                            best = Plan(segment, rows, columns, slices, room, doubled, cycles, lent)
-                if tallest == 0 or (tallest < len(heights) and heights[tallest] > 2 * width):
-                    break  # narrower tiles only add halo
-            if tallest == 0 and width == widths[0]:
-                break
-        if best and len(segment.layers) > 1:
-            break
-    return best
+    """Several layers take the whole room for one tile only if none fits in half of it."""
+    plans = list(tilings(segment, room, True, device))
+    if not plans or len(segment.layers) == 1:
+        plans += tilings(segment, room, False, device)
+    return min(plans, key=lambda plan: plan.cycles, default=None)
 
 
 class Planner:
@@ -147,7 +163,7 @@ class Planner:
                     break
                 if start == stop - 1:
                     alone.append(plan.cycles)
-                if plan.cycles > 1.2 * sum(alone[start:]):
+                if plan.cycles > WORST_FUSION * sum(alone[start:]):
                     break  # longer segments would recompute still more
             if not options:
                 raise ModelError(
