@@ -286,7 +286,8 @@ class ReflectKernel(ElementKernel):
 
     def runs(self, axis: int, span: range) -> list[tuple[range, int]]:
         """The parts of a span of outputs, each with its direction through the input."""
-        assert isinstance(op := self.layer.op, ops.Reflect)
+        op = self.layer.op
+        assert isinstance(op, ops.Reflect)
         cuts = np.clip([op.pad[axis], op.pad[axis] + op.size[axis]], span.start, span.stop).tolist()
         parts = (range(*ends) for ends in pairwise([span.start, *cuts, span.stop]))
         return [(part, direction) for part, direction in zip(parts, (-1, 1, -1), strict=True) if part]
