@@ -1,5 +1,6 @@
 """Makes .venv from environment.yml and pyproject.toml, with nothing but Python to start from."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -34,14 +35,25 @@ def micromamba() -> str:
     return str(fetched / "micromamba")
 
 
+def prefix() -> Path:
+    """Verilator and conda's compiler cannot run from a path with a space. In one, .venv links to the user's cache."""
+    if " " in str(ROOT) and not os.path.lexists(ENVIRONMENT):
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+        ENVIRONMENT.symlink_to(cache / "zynnia" / f"venv-{hashlib.sha256(bytes(ROOT)).hexdigest()[:16]}")
+    if " " in str(place := ENVIRONMENT.resolve()):
+        sys.exit(f"the tools cannot run from {place}: remove .venv, and set XDG_CACHE_HOME to a path with no space")
+    return place
+
+
 def main() -> None:
     print(
         "Setting up .venv: Verilator, Icarus, Yosys, a C++ compiler and PyTorch, from conda-forge and PyPI",
         flush=True,
     )
-    verb = "install" if (ENVIRONMENT / "conda-meta").is_dir() else "create"
-    run(micromamba(), verb, "--yes", "--quiet", "--prefix", ENVIRONMENT, "--file", "environment.yml")
-    pip = [ENVIRONMENT / "bin" / "python", "-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
+    place = prefix()
+    verb = "install" if (place / "conda-meta").is_dir() else "create"
+    run(micromamba(), verb, "--yes", "--quiet", "--prefix", place, "--file", "environment.yml")
+    pip = [place / "bin" / "python", "-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
     run(*pip, "--group", "dev", "--editable", ".[train]")
     run(*pip, "--no-deps", "--group", "tcl-lint")
 

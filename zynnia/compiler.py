@@ -23,6 +23,7 @@ from zynnia.inputs import check_range, picture_grid
 from zynnia.ir.graph import Graph
 from zynnia.network import Network
 from zynnia.pictures import MODES, Preprocess
+from zynnia.progress import working
 from zynnia.quantiser.accuracy import Check
 from zynnia.quantiser.calibrated import Calibrated
 from zynnia.quantiser.precision import Precision, quantise
@@ -57,7 +58,7 @@ class Imported:
         network = Network(
             graph, device, self.preprocess, self.labels, error, layer_errors, self.takes_pictures, self.task
         )
-        _ = network.program  # a layer that cannot be scheduled is refused now, not on the board
+        network.program = network.schedule()  # a layer that cannot be scheduled is refused now, not on the board
         return network
 
 
@@ -177,9 +178,12 @@ def compile(
     if max_error is not None and not max_error > 0:
         raise InputError(f"max_error is a share above zero, such as 0.1, not {max_error}")
     wishes = {"mean": mean, "std": std, "scale": scale, "resize": resize, "colours": colours, "labels": labels}
-    imported = import_model(model, calibration, input_size, outputs, max_error is not None, task, **wishes)
-    calibrated, check = calibrate(imported, max_error is not None)
-    graph, error = quantise(calibrated, precision, check, max_error or 0)
+    with working("Reading the model and the samples"):
+        imported = import_model(model, calibration, input_size, outputs, max_error is not None, task, **wishes)
+    with working("Calibrating"):
+        calibrated, check = calibrate(imported, max_error is not None)
+    with working("Quantising and checking"):
+        graph, error = quantise(calibrated, precision, check, max_error or 0)
     return imported.network(graph, target.name, error, check)
 
 

@@ -17,6 +17,11 @@ from zynnia.errors import InputError
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the path's place in one step, once it is whole."""
     try:
+        # Root could replace /dev/null or /dev/stdout with a plain file.
+        if path.is_fifo() or path.is_char_device() or path.absolute().parent == Path("/dev"):
+            with path.open("ab") as file:
+                yield file
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".zynnia-", dir=path.parent) as folder:
             partial = Path(folder, "partial")
@@ -36,7 +41,7 @@ def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
         if record.exists() and (earlier := json.loads(record.read_text())) != settings:
             changed = ", ".join(name for name in settings if earlier.get(name) != settings[name])
             raise InputError(f"{folder} holds a run with other settings ({changed}): choose another folder")
-        folder.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps(settings) + "\n")
     except (OSError, ValueError) as error:
         raise InputError(f"cannot use the folder {folder}: {error}") from error
+    with replacing(record) as file:
+        file.write(json.dumps(settings).encode() + b"\n")

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from zynnia import zyn_file
+from zynnia.cache import cached_schedule
 from zynnia.errors import FileFormatError, InputError
 from zynnia.hardware.devices import find_device
 from zynnia.inputs import InputGate
 from zynnia.ir.graph import Graph
 from zynnia.pictures import Picture, Preprocess
+from zynnia.progress import working
 from zynnia.runtime.engines import Engine, open_engine
 from zynnia.scheduler.program import Program, schedule
 from zynnia.tasks.kinds import Task
@@ -59,7 +61,12 @@ class Network:
 
     @cached_property
     def program(self) -> Program:
-        return schedule(self.graph, find_device(self.device))
+        return cached_schedule(self.graph, find_device(self.device), self.schedule)
+
+    def schedule(self) -> Program:
+        """Afresh, and leaving nothing in the cache."""
+        with working("Scheduling the network"):
+            return schedule(self.graph, find_device(self.device))
 
     def save(self, path: str | PathLike[str]) -> None:
         zyn_file.write(Path(path), {item.name: getattr(self, item.name) for item in fields(self)})
@@ -127,6 +134,8 @@ def load(source: str | PathLike[str]) -> Network:
     path = Path(source) if Path(source).is_file() else shipped.get(str(source))
     if path is None:
         raise InputError(f"{source} is neither a file nor a shipped network ({', '.join(sorted(shipped))})")
+    if path.suffix.lower() == ".onnx":
+        raise InputError(f"{path} is not compiled yet: zynnia compile makes a .zyn file of it")
     contents = zyn_file.read(path)
     if not isinstance(contents.get("graph"), Graph):
         raise FileFormatError(f"{path} does not hold a network")

@@ -11,6 +11,7 @@ import numpy as np
 from zynnia.hardware.commands import Unit, unit_count
 from zynnia.ir import ops
 from zynnia.network import Network
+from zynnia.progress import working
 from zynnia.runtime.driver import Driver
 from zynnia.runtime.simulator.backend import Simulator
 from zynnia.scheduler.timeline import Slot
@@ -43,7 +44,8 @@ def measured_timeline(network: Network) -> list[Slot]:
     graph, program = network.graph, network.program
     simulator = Simulator(program.device)
     blank = {port.tensor: np.zeros(graph.shapes[port.tensor], np.int16) for port in graph.inputs}
-    total = Driver(simulator, graph, program).run(blank).cycles or 0
+    with working("Simulating a frame"):
+        total = Driver(simulator, graph, program).run(blank).cycles or 0
     events = simulator.take_events()
     cycles = events["cycle"].astype(np.int64) - events["cycle"][-1] + total
     times = {
@@ -77,9 +79,9 @@ def profile(network: Network, on: Literal["estimate", "sim"] = "estimate") -> li
             if slot.task.unit == unit:
                 span = slice(*np.searchsorted(moments, [round(slot.start), round(slot.finish)]))
                 owners[span], busy[span] = number, True
-    for owner, working, length in zip(owners, busy, np.diff(moments).tolist(), strict=True):
+    for owner, active, length in zip(owners, busy, np.diff(moments).tolist(), strict=True):
         layer = layers[work[owner].task.layer]
-        if not working:
+        if not active:
             layer.memory_cycles += length
         elif work[owner].unit == Unit.ARRAY:
             layer.array_cycles += length

@@ -1,5 +1,6 @@
 """zynnia compile"""
 
+import json
 from enum import Enum
 from fractions import Fraction
 from pathlib import Path
@@ -71,6 +72,7 @@ def command(
     pixel_size: Annotated[float | None, typer.Option(help="Metres in a pixel of a tiled model's training.")] = None,
     anchors: Annotated[list[str] | None, typer.Option(help="A detector's, once for each output: 10x14,23x27")] = None,
     depth_form: Annotated[str | None, typer.Option(help="What a depth model gives: depth, inverse or log.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")] = False,
 ) -> None:
     """Quantise and schedule a model into a .zyn file.
 
@@ -79,7 +81,7 @@ def command(
     zynnia compile unet.onnx --calib photos/ --task segment --labels classes.txt
     """
     from zynnia.compiler import compile
-    from zynnia.report.summary import as_text, summary
+    from zynnia.report.summary import as_text, figures, summary
 
     output = output or Path(model.stem + ".zyn")
     if output.suffix.lower() != ".zyn" and output.exists():
@@ -104,4 +106,7 @@ def command(
         task=task_settings(task, tiled, pixel_size, anchors or [], depth_form),
     )
     network.save(output)
-    print(f"wrote {output}\n{as_text(summary(network))}")
+    if as_json:
+        print(json.dumps({"file": str(output), **figures(network)}))
+    else:
+        print(f"wrote {output}\n{as_text(summary(network))}")

@@ -1,5 +1,6 @@
 """zynnia inspect"""
 
+import json
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -20,9 +21,12 @@ def command(
     network: Annotated[str, typer.Argument(help="A .zyn file, or a shipped network by name.")],
     on: Annotated[Timing, typer.Option(help="Cycles from the scheduler's model, or from the RTL.")] = Timing.estimate,
     html: Annotated[Path | None, typer.Option("--html", "-o", help="Also write a report with charts.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")] = False,
 ) -> None:
     """Show each layer's cycles, MAC use, precision and error.
 
+    \b
+    zynnia inspect weather
     zynnia inspect net.zyn --on sim --html report.html
     """
     from rich.console import Console
@@ -31,16 +35,19 @@ def command(
     from zynnia.network import load
     from zynnia.report.layers import layer_rows, terminal_table
     from zynnia.report.page import report_page
-    from zynnia.report.summary import as_text, summary
+    from zynnia.report.summary import as_text, figures, summary
 
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report's name should end in .html, and {html} does not")
     net, simulated = load(network), on is Timing.sim
     rows = layer_rows(net, "sim" if simulated else "estimate")
-    lines = summary(net, sum(row.time.cycles for row in rows) if simulated else None)
-    Console(width=None if Console().is_terminal else PIPED_WIDTH).print(terminal_table(rows))
-    print(as_text(lines))
-    if html:
+    cycles = sum(row.time.cycles for row in rows) if simulated else None
+    lines = summary(net, cycles)
+    if html:  # first, so that it is written even if the table goes to `head`
         with replacing(html) as file:
             file.write(report_page(Path(network).name, lines, rows).encode())
-        print(f"wrote {html}")
+    if as_json:
+        print(json.dumps(figures(net, cycles) | {"layers": [row.record() for row in rows]}))
+        return
+    Console(width=None if Console().is_terminal else PIPED_WIDTH).print(terminal_table(rows))
+    print(as_text(lines), *[f"wrote {html}"] * bool(html), sep="\n")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import signal
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -92,9 +91,6 @@ def command(
         check_clashes(channels, out, endings)
         check_writable(out)
     analyser = Analyser(net, engine_at(on, net, check), Options(threshold, method, scale))
-    # So that recordings are closed. A job that a script puts in the background starts with SIGINT ignored.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
     with Outputs(paths) as outputs, closing(run_channels(analyser, channels, outputs.count_tiles)) as results:
         for channel, item, finding in results:
             if isinstance(item.error, InputError):  # one bad source does not cost the others their results

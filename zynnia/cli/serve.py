@@ -18,6 +18,8 @@ def command(
 ) -> None:
     """Offer an engine to other machines, by the Open Inference Protocol.
 
+    \b
+    zynnia serve weather net.zyn
     ZYNNIA_TOKEN=... zynnia serve --on board --host 0.0.0.0
     """
     import asyncio

@@ -1,6 +1,5 @@
 """zynnia view"""
 
-import signal
 import sys
 from contextlib import closing, suppress
 from functools import partial
@@ -45,8 +44,6 @@ def command(
         sources, camera_depth or [], ffmpeg_options(ffmpeg or []), lambda *out: station.report(*out)
     )
     station: Station = Station(f"{Path(network).stem} on {on}", channels, partial(print, "zynnia:", file=sys.stderr))
-    for number in (signal.SIGINT, signal.SIGTERM):  # a job in the background starts with SIGINT ignored
-        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serving(station, host, port) as address:
         analyser = Analyser(net, open_engine(on, net), Options(threshold, method, scale))
         print(f"showing {station.title} at {address}", flush=True)

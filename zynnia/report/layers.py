@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from rich import box
 from rich.table import Column, Table
@@ -28,6 +28,10 @@ class Layer:
     bits: tuple[int, ...]
     mac_use: float | None  # over the array's peak; a layer that hides behind another has no cycles of its own
     error: float | None
+
+    def record(self) -> dict[str, Any]:
+        own = asdict(self)
+        return own.pop("time") | {"cycles": self.time.cycles} | own
 
     def cells(self) -> tuple[str, ...]:
         use, error = (

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import timeit
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from zynnia.hardware.devices import find_device
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
 from zynnia.network import Network
+from zynnia.tasks.kinds import task_fields
 
 
 def by(shape: Sequence[int]) -> str:
@@ -62,6 +65,25 @@ def summary(network: Network, simulated_cycles: int | None = None) -> dict[str, 
         "error": "not checked" if network.error is None else f"{network.error:.1%} from float, on held-back samples",
         "speed": f"{cycles:,} cycles ({'simulated' if simulated_cycles else 'estimated'}), "
         f"{device.clock_mhz * 1e6 / cycles:,.1f} frames a second at an assumed {device.clock_mhz} MHz",
+    }
+
+
+def figures(network: Network, simulated_cycles: int | None = None) -> dict[str, Any]:
+    """The summary, for --json."""
+    graph, device = network.graph, find_device(network.device)
+    cycles = simulated_cycles or network.program.estimated_cycles
+    return {
+        "device": device.name,
+        "inputs": [{"name": port.name, "shape": port.shape, "dtype": port.dtype} for port in graph.inputs],
+        "outputs": graph.output_names,
+        "labels": network.labels,
+        "preprocess": asdict(network.preprocess) if network.takes_pictures else None,
+        "task": task_fields(network.task) if network.task else None,
+        "host_nodes": list(graph.tail.costs()) if graph.tail else [],
+        "error": network.error,
+        "cycles": cycles,
+        "cycles_are": "simulated" if simulated_cycles else "estimated",
+        "assumed_mhz": device.clock_mhz,
     }
 
 

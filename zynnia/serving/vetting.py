@@ -44,6 +44,7 @@ def examine(path: Path) -> Program:
     for shape in network.graph.shapes.values():
         require("values in one tensor", math.prod(shape), MOST_VALUES)
     dict(network.graph.run({port.tensor: None for port in network.graph.inputs}, lambda *_: None))  # is it in order?
+    network.program = network.schedule()  # an upload's weights stay out of the cache
     require("bytes of weights and tensors", sum(network.program.region_bytes.values()), MOST_REGION_BYTES)
     require("cycles a frame", network.program.estimated_cycles, MOST_CYCLES)
     require("output values", sum(output.size for output in blank_outputs(network)), MOST_VALUES)

@@ -52,8 +52,10 @@ class Outputs(ExitStack):
                 disable=not sys.stderr.isatty(),
             )
         )
+        self.first = self.progress.add_task("the first frame", total=None)  # which can take the simulator a minute
 
     def count_tiles(self, shot: Shot, done: int, total: int) -> None:
+        self.progress.update(self.first, visible=False)
         if self.tile_bar is None:
             self.tile_bar = self.progress.add_task("")
         if not done:
@@ -62,6 +64,7 @@ class Outputs(ExitStack):
 
     def add(self, channel: Channel, shot: Shot, finding: Finding) -> None:
         if channel not in self.bars:
+            self.progress.update(self.first, visible=False)
             self.bars[channel] = self.progress.add_task(channel.name, total=channel.total)
             self.callback(self.finish, channel)
         if shot.number is not None:
