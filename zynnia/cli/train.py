@@ -11,7 +11,8 @@ import typer
 from zynnia.errors import needing_extra
 
 command = typer.Typer(
-    help="Train one of the five networks on your pictures, and compile it.\n\nRun the same command again to resume.",
+    help="Train one of the five networks on your pictures, and compile it.\n\nRun the same command again to resume."
+    "\n\nzynnia train crowns labelme/ --out runs/survey",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
