@@ -50,6 +50,8 @@ class Run:
         self, stage: str, learner: Learner, train: Dataset[Any], validation: Dataset[Any], epochs: int, batch: int
     ) -> None:
         """Trains to the given epoch, going on from the stage's checkpoint if there is one."""
+        if not epochs:
+            return
         checkpoint = self.out / stage / "last.ckpt"
         logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
         warnings.filterwarnings("ignore", module="lightning")  # tips about its own settings

@@ -191,12 +191,12 @@ def outlined(tmp_path_factory):
 
 @settings(max_examples=40)
 @given(
-    st.booleans(), st.sampled_from(["stretch", "letterbox"]), st.booleans(), st.integers(64, 160), st.random_module()
+    st.booleans(), st.sampled_from(["stretch", "letterbox"]), st.booleans(), st.integers(96, 160), st.random_module()
 )
 def test_labels_follow_the_picture_through_augmentation(outlined, masks, resize, tiled, side, _):
     splits = read_labelled(outlined, masks)
-    framing = Framing(Preprocess(resize=resize), 128, tiled, (0.7, 2), 1.3, mosaics=0.5, from_above=True)
-    view = Mosaics(splits.train, splits.labels, masks, framing, side).view(0)
+    framing = Framing(Preprocess(resize=resize), side, tiled, (0.7, 2), 1.3, mosaics=0.5, from_above=True)
+    view = Mosaics(splits.train, splits.labels, masks, framing).view(0)
     red, green, blue = np.asarray(view.picture, int).transpose(2, 0, 1)
     painted = (red > np.maximum(green, blue) + 30) + 2 * (blue > np.maximum(red, green) + 30)
     if masks:

@@ -19,7 +19,7 @@ from zynnia.training.data.examples import UNLABELLED, Example
 CACHE_BYTES = 2 << 30
 LEAST_SHOWN = 0.25  # of a box's area; a box that is cut to less is dropped
 LEAST_SIDE = 2  # pixels
-LIGHT, TINT = 0.25, 0.05  # the most that brightness, contrast and saturation change, and each colour's gain
+TINT_SHARE = 0.2  # of a change of light, by which each colour's gain also changes
 
 Size = tuple[int, int]
 
@@ -33,6 +33,7 @@ class Framing:
     tiled: bool = False  # it sees pictures at their own scale
     zoom: tuple[float, float] = (1, 1)
     stretch: float = 1.0  # the most that the two axes' zooms differ by
+    light: float = 0.25  # the most that brightness, contrast and saturation change by
     mosaics: float = 0.0  # their share of the training pictures
     from_above: bool = False  # any side may be up
 
@@ -85,10 +86,12 @@ def random_factor(low: float, high: float) -> float:
     return math.exp(random.triangular(math.log(low), math.log(high)))
 
 
-def relit(picture: Image.Image) -> Image.Image:
+def relit(picture: Image.Image, light: float) -> Image.Image:
     for quality in (ImageEnhance.Color, ImageEnhance.Contrast):
-        picture = quality(picture).enhance(random.uniform(1 - LIGHT, 1 + LIGHT))
-    gains = random.uniform(1 - LIGHT, 1 + LIGHT) * np.array([random.uniform(1 - TINT, 1 + TINT) for _ in "RGB"])
+        picture = quality(picture).enhance(random.uniform(1 - light, 1 + light))
+    gains = random.uniform(1 - light, 1 + light) * (
+        1 + TINT_SHARE * np.array([random.uniform(-light, light) for _ in "RGB"])
+    )
     return picture.point(np.outer(gains, range(256)).clip(0, 255).round().astype(int).ravel().tolist())
 
 
@@ -134,14 +137,13 @@ class Views(Dataset[tuple[Tensor, Tensor]]):
 
 
 class Mosaics(Views):
-    """The same, zoomed, cut, flipped and relit at random, on a canvas that may be smaller than the input."""
+    """The same, zoomed, cut, flipped and relit at random."""
 
-    def __init__(self, examples: list[Example], labels: list[str], masks: bool, framing: Framing, side: int) -> None:
+    def __init__(self, examples: list[Example], labels: list[str], masks: bool, framing: Framing) -> None:
         # An epoch covers the ground about once, however large the pictures are.
-        tiles = [math.ceil(math.prod(each.size) / side**2) if framing.tiled else 1 for each in examples]
+        tiles = [math.ceil(math.prod(each.size) / framing.size**2) if framing.tiled else 1 for each in examples]
         repeated = [each for each, count in zip(examples, tiles, strict=True) for _ in range(count)]
         super().__init__(repeated, labels, masks, framing)
-        self.side = side
 
     def random_piece(self, example: Example, room: Size) -> View:
         framing = self.framing
@@ -151,11 +153,11 @@ class Mosaics(Views):
         # Past the ends, and clipped, so that a picture's edges are seen about as often as its middle.
         place = np.clip([random.uniform(-0.25, 1.25) for _ in room], 0, 1)
         piece = self.piece(example, zooms, room, place)
-        piece.picture = relit(piece.picture)
+        piece.picture = relit(piece.picture, framing.light)
         return piece.flipped(Image.Transpose.FLIP_LEFT_RIGHT) if random.getrandbits(1) else piece
 
     def view(self, index: int) -> View:
-        side = self.side
+        side = self.framing.size
         canvas, rooms = View.blank(side, self.masks), [(0, 0, side, side)]
         if random.random() < self.framing.mosaics:
             x, y = (round(side * random.uniform(0.35, 0.65)) for _ in "xy")

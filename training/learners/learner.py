@@ -30,8 +30,8 @@ class Learner(lightning.LightningModule):
         network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
 
     def with_rate(self, part: nn.Module, rate: float) -> Learner:
-        """Another rate for a pretrained part. Zero freezes it, batch norms too."""
-        self.rates.append((part.requires_grad_(rate > 0).train(rate > 0), rate))
+        """Another rate for a pretrained part. Zero freezes its weights."""
+        self.rates.append((part.requires_grad_(rate > 0), rate))
         return self
 
     @staticmethod

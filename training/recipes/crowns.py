@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from torch import nn
@@ -17,21 +18,24 @@ from zynnia.training.networks.unet_light import UNetLight
 from zynnia.training.recipes.finish import Trained, finish_labelled
 
 BATCH_PIXELS, LARGEST_BATCH = 4 * 256**2, 16
-PIXELS, LEAST_EPOCHS = 15_000 * 256**2, 10
-RATE = 4e-3
-ZOOM = 0.4, 2.5
+PIXELS, LEAST_EPOCHS = 30_000 * 256**2, 10
+RATE, POLISH_RATE = 4e-3, 2.5e-3
+ZOOM, POLISH_ZOOM = (0.4, 2.5), (0.5, 2.0)
 
 
 def train(run: Run, size: int, pixel_size: float | None) -> dict[str, Scores]:
     splits = read_for_training(run.data, True, run.seed)
     labels, batch = splits.labels, max(2, min(BATCH_PIXELS // size**2, LARGEST_BATCH))
     framing = Framing(IMAGENET, size, True, ZOOM, stretch=1.2, mosaics=size >= 256, from_above=True)
-    sets = Mosaics(splits.train, labels, True, framing, size), Views(splits.validation, labels, True, framing)
+    sets = Mosaics(splits.train, labels, True, framing), Views(splits.validation, labels, True, framing)
     epochs = run.epochs_for(len(sets[0]), PIXELS // size**2, LEAST_EPOCHS)
     run.begin(files_of(splits), network="crowns", labels=labels, epochs=epochs, size=size)
 
     model, learner = UNetLight(len(labels)), partial(Segmenter, classes=len(labels))
-    run.fit("training", learner(model, optimiser="muon", rate=RATE, half=True), *sets, epochs, batch)
+    run.fit("training", learner(model, optimiser="muon", rate=RATE, half=True), *sets, epochs - epochs // 2, batch)
+    milder = replace(framing, zoom=POLISH_ZOOM, stretch=1.1, light=0.15, mosaics=framing.mosaics / 2)
+    sets = Mosaics(splits.train, labels, True, milder), sets[1]
+    run.fit("polish", learner(model, optimiser="muon", rate=POLISH_RATE, half=True), *sets, epochs // 2, batch)
 
     def tune(stage: str, tuned: nn.Module, rate: float) -> None:
         run.fit(stage, learner(tuned, optimiser="adamw", rate=rate), *sets, run.tuning_epochs, batch)

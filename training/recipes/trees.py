@@ -18,17 +18,17 @@ from zynnia.training.loop import Run
 from zynnia.training.networks.semd import BACKBONE, SEMD
 from zynnia.training.recipes.finish import Trained, finish_labelled
 
-BATCH = 8
-VIEWS, LEAST_EPOCHS, FROZEN_SHARE = 9_000, 10, 0.1
-RATE, BACKBONE_RATE = 1.5e-3, 5e-4
-ZOOM, CROP_SHARE = (0.7, 1.45), 0.7
+BATCH = 5
+VIEWS, LEAST_EPOCHS, FROZEN_SHARE = 5_600, 10, 0.1
+RATE, BACKBONE_RATE = 1e-3, 4e-4
+ZOOM = 0.9, 1.5
 
 
 def train(run: Run, size: int, excitation: bool, pretrained: bool) -> dict[str, Scores]:
     splits = read_for_training(run.data, True, run.seed)
     labels, framing = splits.labels, Framing(IMAGENET, size, zoom=ZOOM, stretch=1.3)
-    crop = round(size * CROP_SHARE / 16) * 16 + 1  # the stride's multiples plus one keep the resizes aligned
-    sets = Mosaics(splits.train, labels, True, framing, crop), Views(splits.validation, labels, True, framing)
+    # At the full size: on smaller crops the atrous branches' outer taps see only padding, and stay untrained.
+    sets = Mosaics(splits.train, labels, True, framing), Views(splits.validation, labels, True, framing)
     epochs = run.epochs_for(len(sets[0]), VIEWS, LEAST_EPOCHS)
     run.begin(
         files_of(splits),
@@ -47,9 +47,8 @@ def train(run: Run, size: int, excitation: bool, pretrained: bool) -> dict[str, 
     learner = partial(Segmenter, classes=len(labels))
     frozen = math.floor(epochs * FROZEN_SHARE) if pretrained else 0
     for stage, count, rate in (("frozen", frozen, 0), ("unfrozen", epochs - frozen, BACKBONE_RATE)):
-        if count:
-            whole = learner(model, optimiser="muon", rate=RATE, half=True)
-            run.fit(stage, whole.with_rate(model.backbone, rate), *sets, count, BATCH)
+        whole = learner(model, optimiser="muon", rate=RATE, half=True)
+        run.fit(stage, whole.with_rate(model.backbone, rate), *sets, count, BATCH)
 
     def tune(stage: str, tuned: nn.Module, rate: float) -> None:
         run.fit(stage, learner(tuned, optimiser="adamw", rate=rate), *sets, run.tuning_epochs, BATCH)
