@@ -107,6 +107,11 @@ class Network:
         names = {port.tensor for port in self.graph.outputs}
         return self.graph.model_outputs({name: self.graph.grids[name].dequantise(tensors[name]) for name in names})
 
+    def blank_outputs(self) -> list[np.ndarray]:
+        """Outputs of the right shapes, without running an engine."""
+        shapes = self.graph.shapes
+        return self.dequantise({port.tensor: np.zeros(shapes[port.tensor], np.int16) for port in self.graph.outputs})
+
     def quantise(self, x: Inputs) -> list[dict[str, np.ndarray]]:
         """Each frame's input tensors, as the engine takes them."""
         if isinstance(x, Mapping):

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from zynnia.errors import InputError
 
@@ -34,10 +34,20 @@ def find_pictures(folder: Path) -> list[Path]:
     return found
 
 
+def open_picture(path: str | PathLike[str]) -> Image.Image:
+    picture, names = Image.open(path), ExifTags.Base
+    tags = getattr(picture, "tag_v2", {})  # a TIFF's
+    in_bands = tags.get(names.PlanarConfiguration) == 2 and len(picture.getbands()) > 1
+    if in_bands and picture.info["compression"] == "raw" and max(tags[names.BitsPerSample]) > 8:  # Pillow gives noise
+        picture.close()
+        raise ValueError("it holds 16 bits uncompressed, one band after another; save it compressed, or with 8 bits")
+    return picture
+
+
 def read_picture(source: Picture, mode: str = "RGB") -> Image.Image:
     """The picture as a viewer shows it: upright, with 8 bits a channel, and white where it is transparent."""
     try:
-        picture = ImageOps.exif_transpose(source if isinstance(source, Image.Image) else Image.open(source))
+        picture = ImageOps.exif_transpose(source if isinstance(source, Image.Image) else open_picture(source))
         if picture.mode == "F":
             raise ValueError("its pixels are floats with no stated range; pass them as an array")
         if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255

@@ -114,3 +114,12 @@ def test_a_missing_extra_is_named_with_its_own_packages():
 def test_compiling_on_a_board_is_sent_to_a_pc():
     ended = python("import sys; sys.modules['onnx'] = None; " + MAIN, "compile", "model.onnx", "--calib", "photos")
     assert ended.stderr == "zynnia: this needs onnx, which a board's install leaves out: run it on a PC\n"
+
+
+def test_labels_may_be_saved_by_windows_but_not_empty(project, zynnia_command):
+    arguments = "compile", "model.onnx", "--calib", "photos", "--labels", "labels.txt"
+    Path("labels.txt").write_text("rot\r\ngrün\r\nblau\r\n", "utf-16")
+    assert "y 1x3; 3 labels" in zynnia_command(*arguments)
+    assert zynnia.load("model.zyn").labels == ("rot", "grün", "blau")
+    Path("labels.txt").write_text("\n")
+    assert "holds no labels" in zynnia_command(*arguments, fails=True)

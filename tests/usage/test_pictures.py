@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import rasterio
 from PIL import Image
 
 import zynnia
@@ -83,3 +84,17 @@ def test_a_file_its_pixels_and_its_floats_are_one_input(project, from_arrays):
     first, *others = (next(iter(network.quantise(form)[0].values())) for form in forms)
     assert all(np.array_equal(first, other) for other in others)
     assert from_arrays or np.array_equal(first.transpose(1, 2, 0), pixels[0].astype(int) - 128)
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+@pytest.mark.parametrize("compress", ["none", "lzw"])
+@pytest.mark.parametrize("interleave", ["pixel", "band"])
+def test_a_16_bit_colour_tiff_is_read_right_or_refused(tmp_path, interleave, compress):
+    settings = {"dtype": "uint16", "photometric": "rgb", "interleave": interleave, "compress": compress}
+    with rasterio.open(path := tmp_path / "a.tif", "w", "GTiff", 8, 6, 3, **settings) as dataset:
+        dataset.write(RGB.transpose(2, 0, 1).astype(np.uint16) << 8)
+    if (interleave, compress) == ("band", "none"):
+        with pytest.raises(zynnia.InputError, match="one band after another"):
+            read_pixels(path, 6, 8, 3)
+    else:
+        np.testing.assert_array_equal(read_pixels(path, 6, 8, 3), RGB)

@@ -30,9 +30,13 @@ def numbers(text: str | None, kind: type, option: str, example: str) -> list[Any
 
 def read_labels(path: Path) -> list[str]:
     try:
-        return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+        content = path.read_bytes()
+        lines = content.decode(json.detect_encoding(content)).splitlines()  # UTF-8 or -16, with or without a mark
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot read the labels in {path}: {error}") from error
+    if not (labels := [line.strip() for line in lines if line.strip()]):
+        raise InputError(f"{path} holds no labels")
+    return labels
 
 
 def task_settings(

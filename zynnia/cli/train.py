@@ -91,7 +91,7 @@ def crowns(
     workers: Workers = 0,
     as_json: Json = False,
 ) -> None:
-    """U-Net-Light: a class for each pixel of an aerial picture, in tiles.
+    """U-Net-Light: a class for each pixel of an aerial picture.
 
     zynnia train crowns labelme/ --pixel-size 0.1
     """

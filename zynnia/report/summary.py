@@ -44,8 +44,7 @@ def host_work(network: Network) -> str:
     graph = network.graph
     if not graph.tail or not graph.tail.steps:
         return "no nodes"
-    blank = {port.tensor: np.zeros(graph.shapes[port.tensor], np.int8) for port in graph.outputs}
-    seconds = min(timeit.repeat(lambda: network.dequantise(blank), number=1, repeat=3))
+    seconds = min(timeit.repeat(network.blank_outputs, number=1, repeat=3))
     kinds, costs = {step.node: step.kind for step in graph.tail.steps}, graph.tail.costs()
     nodes = ", ".join(f"{kinds[node]} {node!r} ({values:,} values)" for node, values in costs.items())
     return f"{seconds * 1e3:.2f} ms a frame on this machine, for {nodes}"
@@ -58,8 +57,9 @@ def summary(network: Network, simulated_cycles: int | None = None) -> dict[str, 
     lines = {"inputs": ", ".join(f"{port.name} {by(port.shape)} {port.dtype}" for port in graph.inputs)}
     if network.takes_pictures and graph.shapes[graph.inputs[0].tensor][0] <= 4:
         lines["pictures"] = preprocessing(network)
+    outputs = (f"{name} {by(y.shape)}" for name, y in zip(graph.output_names, network.blank_outputs(), strict=True))
     return lines | {
-        "outputs": ", ".join(graph.output_names) + (f"; {len(network.labels)} labels" if network.labels else ""),
+        "outputs": ", ".join(outputs) + (f"; {len(network.labels)} labels" if network.labels else ""),
         "engine": f"{len(layers)} layers on the {device.name}, {len(wide) or 'none'} with 16 bits",
         "host": host_work(network),
         "error": "not checked" if network.error is None else f"{network.error:.1%} from float, on held-back samples",

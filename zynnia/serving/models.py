@@ -16,7 +16,7 @@ from zynnia.network import Network
 from zynnia.runtime.driver import Frame, OutOfMemoryError
 from zynnia.runtime.engines import open_engine
 from zynnia.serving.protocol import DIGEST_PREFIX, content_name, engine_form
-from zynnia.serving.vetting import blank_outputs, open_upload
+from zynnia.serving.vetting import open_upload
 
 MOST_UPLOADS = 8
 
@@ -25,7 +25,7 @@ class Model:
     def __init__(self, network: Network, on: str, digest: str = "") -> None:
         self.network, self.digest, self.graph = network, digest, network.graph
         self.engine = open_engine(on, network)
-        outputs = zip(self.graph.output_names, blank_outputs(network), strict=True)
+        outputs = zip(self.graph.output_names, network.blank_outputs(), strict=True)
         self.output_shapes = {name: values.shape for name, values in outputs}
         self.input_values = sum(math.prod(port.shape) for port in self.graph.inputs)
         self.output_values = sum(map(math.prod, self.output_shapes.values()))

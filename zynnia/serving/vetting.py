@@ -14,8 +14,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 from zynnia.errors import Error, FileFormatError, ModelError
 from zynnia.network import Network, load
 from zynnia.scheduler.program import Program
@@ -26,11 +24,6 @@ MOST_REGION_BYTES = 256 << 20
 MOST_CYCLES = 2_000_000_000  # the engine's counter has 32 bits
 MOST_MEMORY = 2 << 30
 MOST_SECONDS = 300
-
-
-def blank_outputs(network: Network) -> list[np.ndarray]:
-    graph = network.graph
-    return network.dequantise({port.tensor: np.zeros(graph.shapes[port.tensor], np.int16) for port in graph.outputs})
 
 
 def require(what: str, amount: int, limit: int) -> None:
@@ -47,7 +40,7 @@ def examine(path: Path) -> Program:
     network.program = network.schedule()  # an upload's weights stay out of the cache
     require("bytes of weights and tensors", sum(network.program.region_bytes.values()), MOST_REGION_BYTES)
     require("cycles a frame", network.program.estimated_cycles, MOST_CYCLES)
-    require("output values", sum(output.size for output in blank_outputs(network)), MOST_VALUES)
+    require("output values", sum(output.size for output in network.blank_outputs()), MOST_VALUES)
     return network.program
 
 
