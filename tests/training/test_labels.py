@@ -204,3 +204,25 @@ def test_labels_follow_the_picture_through_augmentation(outlined, masks, resize,
     for left, top, right, bottom, number, _ in view.boxes.round().astype(int):
         inner = painted[top + 2 : max(0, bottom - 2), left + 2 : max(0, right - 2)]
         assert (inner == number + 1).all()
+
+
+def test_an_accent_is_the_same_however_it_is_composed(tmp_path):
+    """macOS splits it from its letter, in file names above all."""
+    whole, split = "h\u00eatre", "he\u0302tre"
+    labelling.coco(tmp_path, [(split, *SCENES[0][1:])])
+    edit(tmp_path, "*.json", r"he\\u0302tre", r"h\\u00eatre")
+    assert [example.picture.stem for example in read_labelled(tmp_path, masks=True).train] == [split]
+    spelt = [
+        (name, picture, {label: boxes["bud"]})
+        for (name, picture, boxes), label in zip(SCENES, (whole, split), strict=False)
+    ]
+    labelling.labelme(tmp_path / "labelme", spelt)
+    assert len(read_labelled(tmp_path / "labelme", masks=False).labels) == 1
+
+
+@pytest.mark.parametrize(("old", "new"), [('"bud"', "null"), ('"imageWidth": 96', '"imageWidth": Infinity')])
+def test_a_null_label_or_an_endless_size_is_named(tmp_path, old, new):
+    labelling.labelme(tmp_path, SCENES)
+    edit(tmp_path, "*.json", old, new)
+    with pytest.raises(zynnia.InputError, match=r"plot 0-0\.json"):
+        read_labelled(tmp_path, masks=True)

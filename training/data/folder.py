@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
@@ -15,6 +16,11 @@ MASK_FOLDERS = {"segmentationclass", "masks"}
 # What LabelMe and Pascal VOC put beside the pictures, under the same names.
 DRAWING_FOLDERS = ("segmentation", "annotationsvisualization")
 QUARTER_TURNS = {5, 6, 7, 8}  # of EXIF's orientations
+
+
+def folded(name: str) -> str:
+    """Without letter case, and with accents composed one way."""
+    return unicodedata.normalize("NFC", name.casefold())
 
 
 def read_lines(path: Path) -> list[str]:
@@ -53,7 +59,7 @@ class Folder:
             if MASK_FOLDERS.intersection(folders):
                 self.masks.append(path)
             elif not any(name.startswith(DRAWING_FOLDERS) for name in folders):
-                self.pictures[path.stem.casefold()].append(path)
+                self.pictures[folded(path.stem)].append(path)
 
     def ending(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() in suffixes]
@@ -67,8 +73,8 @@ class Folder:
         Its own name comes first because renaming both files leaves the stated one stale.
         """
         named = PureWindowsPath(stated or source.name)  # takes either slash
-        found = self.pictures.get(source.stem.casefold()) if by_own_name else None
-        if not (found := found or self.pictures.get(named.stem.casefold())):
+        found = self.pictures.get(folded(source.stem)) if by_own_name else None
+        if not (found := found or self.pictures.get(folded(named.stem))):
             raise InputError(f"{source}: its picture {named.name if stated else source.stem} is missing")
         hints = set(named.parts) | set(source.stem.split("_"))
 

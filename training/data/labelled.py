@@ -13,7 +13,7 @@ import yaml
 
 from zynnia.errors import InputError
 from zynnia.training.data.examples import BACKGROUND, UNLABELLED, Example, read_mask
-from zynnia.training.data.folder import Folder, read_lines, upright_size
+from zynnia.training.data.folder import Folder, folded, read_lines, upright_size
 from zynnia.training.data.formats import coco, labelme, voc, yolo
 from zynnia.training.data.splits import Splits, split_named
 
@@ -38,7 +38,16 @@ class Problems(list[str]):
             self.append(str(error))
         except KeyError as error:
             self.append(f"{path}: it lacks {error}")
-        except (OSError, ValueError, TypeError, AttributeError, SyntaxError, RecursionError, yaml.YAMLError) as error:
+        except (
+            OSError,
+            OverflowError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            SyntaxError,
+            RecursionError,
+            yaml.YAMLError,
+        ) as error:
             self.append(f"{path}: {error}")
 
     def refuse(self) -> None:
@@ -89,7 +98,7 @@ def read_examples(folder: Folder, names: list[str], masks: bool, problems: Probl
 
 def plain(label: str) -> str:
     """What two spellings of one label share."""
-    return " ".join(label.strip("_ ").casefold().split())
+    return " ".join(folded(label.strip("_ ")).split())
 
 
 def choose_labels(examples: list[Example], listed: list[str], masks: bool) -> list[str]:
@@ -141,7 +150,7 @@ def listed_splits(folder: Folder, masks: bool) -> dict[str, str]:
         key: split_named(path.stem) or "train"
         for path in lists
         for line in read_lines(path)
-        for key in (line.casefold(), line.casefold().replace("\\", "/").rpartition("/")[2])
+        for key in (folded(line), folded(line).replace("\\", "/").rpartition("/")[2])
     }
 
 
@@ -149,7 +158,7 @@ def split_of(example: Example, root: Path, listed: dict[str, str]) -> str:
     names = [part for path in (example.picture, example.source) for part in path.relative_to(root).parent.parts]
     if example.source.stem != example.picture.stem:  # one file for a whole split, as in COCO
         names.append(example.source.stem)
-    by_list = (listed.get(name.casefold()) for name in (example.picture.stem, example.picture.name))
+    by_list = (listed.get(folded(name)) for name in (example.picture.stem, example.picture.name))
     return next(filter(None, (*map(split_named, names), *by_list)), "train")
 
 

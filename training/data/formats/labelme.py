@@ -29,6 +29,6 @@ def outline(item: dict[str, Any]) -> Any:
 
 def read(content: dict[str, Any], path: Path, folder: Folder) -> list[Example]:
     areas = (item for item in content["shapes"] if item.get("shape_type") not in WITHOUT_AREA)
-    shapes = [Shape.outlined(str(item["label"]), outline(item)) for item in areas]
+    shapes = [Shape.outlined("" if item["label"] is None else str(item["label"]), outline(item)) for item in areas]
     size = int(content.get("imageWidth") or 0), int(content.get("imageHeight") or 0)
     return [Example(folder.picture_of(path, content.get("imagePath")), path, shapes, size)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from zynnia.training.data.examples import Example, Shape
-from zynnia.training.data.folder import Folder, read_lines, upright_size
+from zynnia.training.data.folder import Folder, folded, read_lines, upright_size
 
 
 def fields(line: str) -> list[str]:
@@ -18,7 +18,7 @@ def fields(line: str) -> list[str]:
 
 def is_label_file(path: Path, folder: Folder) -> bool:
     """Data sets also hold lists and notes. A label file has a picture's name, or starts as one would."""
-    if path.stem.casefold() in folder.pictures:
+    if folded(path.stem) in folder.pictures:
         return True
     return any(re.fullmatch(r"\d+([\s,;]+[-\d.e]+){4,}", line) for line in read_lines(path)[:1])
 
