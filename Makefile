@@ -26,6 +26,7 @@ lint: $(READY)
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
+	lint-imports --no-cache --no-logo
 	$(PYTHON) -m ci.lint_rtl
 
 bench: $(READY)

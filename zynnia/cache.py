@@ -1,4 +1,4 @@
-"""The user's cache, for what takes long to make. Any of it can be deleted."""
+"""Keeps schedules that took long to make."""
 
 from __future__ import annotations
 
@@ -14,11 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from zynnia import zyn_file
 from zynnia.errors import InputError
-from zynnia.files import replacing
+from zynnia.files import cache_folder, replacing
 from zynnia.hardware.devices import Device
 from zynnia.ir.graph import Graph
 from zynnia.scheduler.program import Program
@@ -26,10 +25,6 @@ from zynnia.scheduler.program import Program
 WORTH_SECONDS = 0.25  # of CPU time; what is made faster is not kept
 MOST_BYTES = 256 << 20
 SCHEDULING_CODE = [Path(__file__).with_name(name) for name in ("hardware", "ir", "scheduler")]
-
-
-def cache_folder() -> Path:
-    return user_cache_path("zynnia")
 
 
 def schedule_digest(graph: Graph, device: Device) -> str:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from platformdirs import user_cache_path
+
 from zynnia.errors import InputError
 
 
@@ -45,3 +47,8 @@ def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
         raise InputError(f"cannot use the folder {folder}: {error}") from error
     with replacing(record) as file:
         file.write(json.dumps(settings).encode() + b"\n")
+
+
+def cache_folder() -> Path:
+    """For what takes long to make. Any of it can be deleted."""
+    return user_cache_path("zynnia")

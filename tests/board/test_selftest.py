@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from tests.serving.harness import ENVIRONMENT
 from tests.streams.media import write_video
 from zynnia.cli import app
-from zynnia.selftest import answers, checks
+from zynnia.selftest import answers
 
 
 def test_the_recorded_answers_are_golden_s():
@@ -16,25 +16,25 @@ def test_the_recorded_answers_are_golden_s():
     assert recorded == answers.from_golden(), "after changing a shipped network: python -m zynnia.selftest.answers"
 
 
-def selftest(tmp_path, monkeypatch):
+def selftest(tmp_path):
     """Of Weather-Net alone, which is quick to simulate."""
-    (tmp_path / "answers.json").write_text(json.dumps({"weather": json.loads(answers.RECORD.read_text())["weather"]}))
-    monkeypatch.setattr(checks, "RECORD", tmp_path / "answers.json")
-    result = CliRunner().invoke(app, ["selftest", "--seconds", "0", "--report", str(tmp_path / "report.txt")])
+    result = CliRunner().invoke(
+        app, ["selftest", "weather", "--seconds", "0", "--report", str(tmp_path / "report.txt")]
+    )
     return result.exit_code, (tmp_path / "report.txt").read_text()
 
 
-def test_a_good_board_passes(plug, weather, tmp_path, monkeypatch):
+def test_a_good_board_passes(plug, weather, tmp_path):
     plug("pynq", 2 << 20)
-    status, report = selftest(tmp_path, monkeypatch)
+    status, report = selftest(tmp_path)
     layers = len(weather.graph.nodes)
     assert status == 0 and "of the xc7z020 on board" in report and report.endswith("PASSED\n")
     assert f"{layers} of {layers} layers compared" in report and "frames/s, measured" in report
 
 
-def test_a_board_with_a_stale_cache_fails_and_the_report_names_the_layer(plug, weather, tmp_path, monkeypatch):
+def test_a_board_with_a_stale_cache_fails_and_the_report_names_the_layer(plug, weather, tmp_path):
     plug("linux", 2 << 20).skipped = lambda operation, offset: operation == "invalidate"
-    status, report = selftest(tmp_path, monkeypatch)
+    status, report = selftest(tmp_path)
     assert status == 1 and report.count("FAIL  weather") == 2 and report.endswith("FAILED\n")
     assert f"first {weather.graph.nodes[0].output}" in report
 

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from tests.importer.building import build
-from zynnia.evaluation.depth_scores import aligned, depth_errors, overlaps
+from zynnia.training.evaluation.depth_scores import aligned, depth_errors, overlaps
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit:DeprecationWarning")  # users still have its files
 PLAIN = ("--mean", "0", "--std", "1", "--input-size", "32x48")

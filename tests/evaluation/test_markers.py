@@ -12,14 +12,14 @@ from PIL import Image
 from torch import tensor
 from torchvision.ops import batched_nms
 
-from zynnia.evaluation import labelled
-from zynnia.evaluation.boxes import BoxMarker
-from zynnia.evaluation.masks import MaskMarker
 from zynnia.tasks.detect import detect, suppress
 from zynnia.tasks.findings.detection import Box, Detection
 from zynnia.tasks.findings.segmentation import Segmentation
 from zynnia.tasks.kinds import Detect
 from zynnia.training.data.examples import Example, Shape
+from zynnia.training.evaluation import labelled
+from zynnia.training.evaluation.boxes import BoxMarker
+from zynnia.training.evaluation.masks import MaskMarker
 
 NAMES = ("a", "$b$ \\frac", "absent")
 

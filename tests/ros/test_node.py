@@ -19,7 +19,7 @@ from PIL import Image
 from tests.serving.harness import ENVIRONMENT
 from tests.tasks import networks
 from tests.viewer.harness import next_frame, until
-from zynnia.tasks.depth import resized
+from zynnia.tasks.segment import resize_map
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("roslaunch") and Path("/usr/lib/python3/dist-packages/sensor_msgs").is_dir()),
@@ -85,7 +85,7 @@ def check(answer, picture):
     """Bit for bit what Python gives."""
     found = networks.depth_network().analyse(picture)
     assert len(found.clusters.clusters) == 2
-    assert answer["depth"] == image(resized(found.depth, picture.size), "32FC1")
+    assert answer["depth"] == image(resize_map(found.depth, picture.size), "32FC1")
     assert answer["masks"] == image(found.clusters.ranks, "mono16")
     assert answer["overlay"] == image(np.asarray(found.overlay()), "rgb8")
     assert json.loads(answer["clusters"])["clusters"] == json.loads(json.dumps(found.record()["clusters"]))

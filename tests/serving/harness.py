@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import urllib3
 
-from zynnia.serving import protocol
+from zynnia.runtime.remote import protocol
 
 ZYNNIA = [sys.executable, "-c", "from zynnia.cli import main; main()"]
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[2]), "OMP_NUM_THREADS": "1"}

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 import zynnia
 from tests.serving.harness import Server, raw_request, status_of, zynnia_command
 from zynnia.runtime.engines import open_engine
-from zynnia.serving import access, limits, protocol
+from zynnia.runtime.remote import protocol
+from zynnia.serving import access, limits
 
 INFER = "/v2/models/weather/infer"
 TOKEN = "0123456789abcdef"

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import zynnia
 from tests.training import labelling
@@ -44,6 +45,14 @@ def test_fruit_from_labelimg(train):
     assert scores["map50"] > 0.8
     best = network.analyse(UNSEEN).boxes[0]
     assert overlaps(np.array(best.xyxy), np.array([UNSEEN_BOXES[best.label]])) > 0.5
+
+
+def test_a_16_bit_orthomosaic_is_not_learnt_as_a_dark_picture(zynnia_command, tmp_path):
+    labelling.labelme(tmp_path, scenes(2))
+    for path in list(tmp_path.glob("*.png")):
+        Image.fromarray(np.array(Image.open(path).convert("L"), np.uint16) * 16).save(path.with_suffix(".tif"))
+        path.rename(path.with_suffix(".tfw"))
+    assert ".tif has 16 bits" in zynnia_command("train", "crowns", tmp_path, "--out", tmp_path / "run", fails=True)
 
 
 @pytest.mark.long

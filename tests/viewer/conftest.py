@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from zynnia.serving.protocol import TOKEN_VARIABLE
+from zynnia.runtime.remote.protocol import TOKEN_VARIABLE
 
 
 @pytest.fixture(autouse=True)

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import complete_box_iou_loss
 
-from zynnia.evaluation.boxes import LEAST_SCORE, AveragePrecision
 from zynnia.tasks.detect import corners, detect
 from zynnia.tasks.kinds import Detect
+from zynnia.training.evaluation.boxes import LEAST_SCORE, AveragePrecision
 from zynnia.training.learners.learner import Learner
 
 ANCHOR_REACH = 3.0  # an anchor learns the boxes whose sides are within this factor of its own

@@ -7,12 +7,12 @@ from pathlib import Path
 from torch import nn
 
 from zynnia.errors import InputError
-from zynnia.evaluation.cases import Case
-from zynnia.evaluation.columns import Scores
 from zynnia.tasks.kinds import Depth
 from zynnia.training.data.depth_folders import DepthExample, no_depths, read_depth_splits
 from zynnia.training.data.depth_views import PIXELS, DepthViews
 from zynnia.training.data.splits import Splits
+from zynnia.training.evaluation.cases import Case
+from zynnia.training.evaluation.columns import Scores
 from zynnia.training.learners.depth import DepthLearner
 from zynnia.training.loop import Run
 from zynnia.training.networks.canopy_net import INPUT_SIZE, CanopyNet

@@ -14,9 +14,6 @@ from torch import nn
 
 from zynnia.calibration import Calibration, even_draw
 from zynnia.compiler import METADATA_KEY, compile
-from zynnia.evaluation.cases import Case
-from zynnia.evaluation.columns import Scores, evaluate
-from zynnia.evaluation.plots import draw_training
 from zynnia.files import replacing
 from zynnia.importer.source import export_module
 from zynnia.pictures import Preprocess
@@ -24,6 +21,9 @@ from zynnia.tasks.kinds import Task, task_fields
 from zynnia.training.data.examples import Example
 from zynnia.training.data.mosaics import Views
 from zynnia.training.data.splits import Splits
+from zynnia.training.evaluation.cases import Case
+from zynnia.training.evaluation.columns import Scores, evaluate
+from zynnia.training.evaluation.plots import draw_training
 from zynnia.training.loop import Run
 from zynnia.training.quantisation_aware import QuantisationAware
 

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 from torch import nn
 
-from zynnia.evaluation.columns import Scores
 from zynnia.tasks.kinds import Detect
 from zynnia.training.data.class_folders import IMAGENET
 from zynnia.training.data.labelled import files_of, read_for_training
 from zynnia.training.data.mosaics import Framing, Mosaics, Views
+from zynnia.training.evaluation.columns import Scores
 from zynnia.training.learners.detector import Detector, fit_anchors
 from zynnia.training.loop import Run
 from zynnia.training.networks.yolo import ANCHORS_PER_SCALE, ARCHITECTURES

@@ -8,11 +8,11 @@ from functools import partial
 from torch import nn
 
 from zynnia.errors import InputError
-from zynnia.evaluation.columns import Scores
 from zynnia.tasks.kinds import Segment
 from zynnia.training.data.class_folders import IMAGENET
 from zynnia.training.data.labelled import files_of, read_for_training
 from zynnia.training.data.mosaics import Framing, Mosaics, Views
+from zynnia.training.evaluation.columns import Scores
 from zynnia.training.learners.segmenter import Segmenter
 from zynnia.training.loop import Run
 from zynnia.training.networks.semd import BACKBONE, SEMD

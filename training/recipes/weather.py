@@ -8,9 +8,9 @@ import timm
 from torch import nn
 
 from zynnia.errors import InputError
-from zynnia.evaluation.cases import Case
-from zynnia.evaluation.columns import Scores
 from zynnia.training.data.class_folders import IMAGENET, Pictures, read_class_folders
+from zynnia.training.evaluation.cases import Case
+from zynnia.training.evaluation.columns import Scores
 from zynnia.training.learners.classifier import Classifier
 from zynnia.training.loop import Run
 from zynnia.training.networks.weather_net import INPUT_SIZE, weather_net

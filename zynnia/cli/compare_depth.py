@@ -52,9 +52,9 @@ def command(
     from rich.table import Column, Table
     from rich.text import Text
 
-    from zynnia.evaluation.depth_models import Wishes, open_depth_model, score
-    from zynnia.evaluation.depth_scores import ALIGNMENTS
     from zynnia.training.data.depth_folders import examples_to_score, no_depths
+    from zynnia.training.evaluation.depth_models import Wishes, open_depth_model, score
+    from zynnia.training.evaluation.depth_scores import ALIGNMENTS
 
     if not (examples := examples_to_score(data, split)):
         raise no_depths(data, split)

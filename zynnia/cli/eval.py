@@ -32,10 +32,10 @@ def command(
     zynnia eval net.zyn photos/ --model model.onnx
     zynnia eval crowns labelme/ --zoom 0.5 --out report/
     """
-    from zynnia.evaluation.columns import evaluate
-    from zynnia.evaluation.markers import marker_for
-    from zynnia.evaluation.table import print_scores
     from zynnia.network import load
+    from zynnia.training.evaluation.columns import evaluate
+    from zynnia.training.evaluation.markers import marker_for
+    from zynnia.training.evaluation.table import print_scores
 
     net = load(network)
     if engine_pictures is None and on != "golden":

@@ -12,6 +12,7 @@ from zynnia.hardware.devices import find_device
 
 
 def command(
+    networks: Annotated[list[str] | None, typer.Argument(help="Shipped networks.  [default: all]")] = None,
     on: Annotated[str, typer.Option(help="board, sim, or the HOST:PORT of zynnia serve.")] = "board",
     device: Annotated[str | None, typer.Option(help="For the simulator. A board says which it is.")] = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each network.")] = 3,
@@ -22,7 +23,7 @@ def command(
 
     \b
     zynnia selftest --on board
-    zynnia selftest --on sim --seconds 0
+    zynnia selftest weather --on sim --seconds 0
     """
     from zynnia.files import replacing
     from zynnia.runtime.engines import device_at
@@ -32,7 +33,7 @@ def command(
     say = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
     heading, checks = setting(on, device), []
     say("\n".join(heading))
-    for ok, line in run_checks(on, device, seconds):
+    for ok, line in run_checks(on, device, seconds, networks or []):
         say(line)
         checks.append((ok, line))
     passed = all(ok for ok, _ in checks)

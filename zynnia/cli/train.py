@@ -41,7 +41,7 @@ def trainer(
     """Runs the recipe, given its own settings."""
     with needing_extra("train"):
         recipe = import_module(f"zynnia.training.recipes.{name}")
-    from zynnia.evaluation.table import print_scores
+    from zynnia.training.evaluation.table import print_scores
     from zynnia.training.loop import Run
 
     def train(*settings: Any) -> None:

@@ -79,7 +79,7 @@ def device_at(on: str) -> str | None:
 
         return built_device(open_board())
     if ":" in on:
-        from zynnia.serving.client import Connection
+        from zynnia.runtime.remote.client import Connection
 
         return Connection(on).device
     return None
@@ -98,6 +98,6 @@ def open_engine(on: str, network: Network) -> Engine:
 
         board = open_board()
         return Driver(board, network.graph, network.program, board.turn)
-    from zynnia.serving.client import Connection, Remote
+    from zynnia.runtime.remote.client import Connection, Remote
 
     return Remote(Connection(on), network)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import platform
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from zynnia.errors import EngineError, Error
+from zynnia.errors import EngineError, Error, InputError
 from zynnia.network import SHIPPED, Network, load
 from zynnia.runtime.driver import Driver, Frame
 from zynnia.runtime.engines import open_engine
@@ -53,7 +53,7 @@ def check_frames(network: Network, on: str, answers: dict[str, Any], seconds: fl
 def setting(on: str, device: str) -> list[str]:
     """No host name or address: the report is meant to be sent on."""
     if ":" in on:
-        from zynnia.serving.client import Connection
+        from zynnia.runtime.remote.client import Connection
 
         on = f"{Connection(on).about['on']}, through zynnia serve"
     return [
@@ -64,9 +64,13 @@ def setting(on: str, device: str) -> list[str]:
     ]
 
 
-def run_checks(on: str, device: str, seconds: float) -> Iterator[tuple[bool, str]]:
-    for name, answers in json.loads(RECORD.read_text()).items():
-        network = replace(load(SHIPPED / f"{name}.zyn"), device=device)
+def run_checks(on: str, device: str, seconds: float, names: Sequence[str]) -> Iterator[tuple[bool, str]]:
+    """Of every shipped network, unless some are named."""
+    recorded = json.loads(RECORD.read_text())
+    if unknown := [name for name in names if name not in recorded]:
+        raise InputError(f"{unknown[0]} is not a shipped network ({', '.join(recorded)})")
+    for name in names or recorded:
+        network, answers = replace(load(SHIPPED / f"{name}.zyn"), device=device), recorded[name]
         checks: list[Callable[..., str]] = [check_layers, partial(check_frames, seconds=seconds)]
         for check in checks:
             try:

@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from zynnia.errors import InputError
-from zynnia.serving.protocol import TOKEN_VARIABLE
+from zynnia.runtime.remote.protocol import TOKEN_VARIABLE
 
 SHORTEST_TOKEN = 16
 

@@ -15,7 +15,7 @@ from zynnia.errors import InputError
 from zynnia.network import Network
 from zynnia.runtime.driver import Frame, OutOfMemoryError
 from zynnia.runtime.engines import open_engine
-from zynnia.serving.protocol import DIGEST_PREFIX, content_name, engine_form
+from zynnia.runtime.remote.protocol import DIGEST_PREFIX, content_name, engine_form
 from zynnia.serving.vetting import open_upload
 
 MOST_UPLOADS = 8

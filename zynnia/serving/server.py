@@ -12,7 +12,8 @@ from aiohttp import web
 from zynnia.errors import InputError
 from zynnia.network import Network
 from zynnia.runtime.engines import device_at
-from zynnia.serving import limits, protocol
+from zynnia.runtime.remote import protocol
+from zynnia.serving import limits
 from zynnia.serving.listener import application, listening
 from zynnia.serving.models import Model, Repository
 from zynnia.serving.worker import Worker

@@ -17,7 +17,8 @@ from threading import Thread
 from aiohttp import FormData, web
 from aiohttp.typedefs import Handler
 
-from zynnia.serving import limits, protocol
+from zynnia.runtime.remote import protocol
+from zynnia.serving import limits
 from zynnia.serving.listener import address, application, listening
 from zynnia.viewer.scenes import Scene
 from zynnia.viewer.station import Station

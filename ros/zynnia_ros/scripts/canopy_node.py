@@ -24,7 +24,7 @@ from std_msgs.msg import Header, String
 import zynnia
 from zynnia.runtime.engines import open_engine
 from zynnia.tasks.analyser import Analyser, Options
-from zynnia.tasks.depth import depth_picture, resized
+from zynnia.tasks.depth import depth_picture
 from zynnia.tasks.findings.top_layer import TopLayer
 from zynnia.viewer.camera_depth import NewestDepth
 from zynnia.viewer.scenes import DepthShot
@@ -114,7 +114,7 @@ class Results:
 
     def publish(self, found: TopLayer, header: Header) -> None:
         if self.depth.get_num_connections():
-            self.depth.publish(message_of(resized(found.depth, found.picture.size), "32FC1", header))
+            self.depth.publish(message_of(resize_map(found.depth, found.picture.size), "32FC1", header))
         if self.masks.get_num_connections():
             self.masks.publish(message_of(found.clusters.ranks, "mono16", header))
         if self.overlay.get_num_connections():

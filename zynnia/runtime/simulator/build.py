@@ -13,9 +13,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from zynnia.cache import cache_folder
 from zynnia.errors import EngineError
-from zynnia.files import replacing
+from zynnia.files import cache_folder, replacing
 from zynnia.hardware.devices import Device
 from zynnia.hardware.verilog import TOP, modules, package_text
 from zynnia.progress import working

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from zynnia.evaluation.cases import Case, Figures, Marker
-from zynnia.evaluation.depth_scores import DepthScores, height_ranks
 from zynnia.network import Network
 from zynnia.pictures import read_picture
 from zynnia.tasks.clusters import find_clusters
 from zynnia.tasks.depth import depth_picture
 from zynnia.tasks.findings.top_layer import TopLayer
 from zynnia.training.data.depth_folders import DepthExample, examples_to_score
+from zynnia.training.evaluation.cases import Case, Figures, Marker
+from zynnia.training.evaluation.depth_scores import DepthScores, height_ranks
 
 SHEET_PICTURES, PANEL_INCHES = 8, 2.2
 PLOT_CLEARANCE = 10  # metres; to draw heights as a camera this far above would see them
@@ -54,7 +54,7 @@ class DepthMarker(Marker):
             draw_ranks(folder, plots)
 
     def _draw_depths(self, folder: Path) -> None:
-        from zynnia.evaluation.plots import chart
+        from zynnia.training.evaluation.plots import chart
 
         shown = self.seen[:: max(1, len(self.seen) // SHEET_PICTURES)][:SHEET_PICTURES]
         pictures = [read_picture(example.picture) for example, _ in shown]
@@ -76,7 +76,7 @@ class DepthMarker(Marker):
 
 
 def draw_ranks(folder: Path, plots: Sequence[tuple[DepthExample, np.ndarray]]) -> None:
-    from zynnia.evaluation.plots import chart
+    from zynnia.training.evaluation.plots import chart
 
     guesses = {
         "the network": [depth for _, depth in plots],

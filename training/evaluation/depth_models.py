@@ -13,8 +13,6 @@ import torch
 from PIL import Image
 
 from zynnia.errors import InputError, ModelError, needing_extra
-from zynnia.evaluation.depth_scores import DepthScores
-from zynnia.evaluation.depths import darkness
 from zynnia.importer import metadata, sizes, source
 from zynnia.importer.layout import looks_channels_last
 from zynnia.importer.reference import Reference
@@ -25,6 +23,8 @@ from zynnia.tasks.findings.top_layer import TopLayer
 from zynnia.tasks.kinds import Depth
 from zynnia.tasks.segment import resize_map
 from zynnia.training.data.depth_folders import DepthExample
+from zynnia.training.evaluation.depth_scores import DepthScores
+from zynnia.training.evaluation.depths import darkness
 
 PUBLISHED = {
     "midas": "Intel/dpt-large",

@@ -11,13 +11,13 @@ import torch
 from torchmetrics.detection import MeanAveragePrecision
 from torchmetrics.functional import classification
 
-from zynnia.evaluation.cases import Figures
-from zynnia.evaluation.labelled import LabelledMarker
-from zynnia.evaluation.plots import draw_confusion, draw_precision_recall
 from zynnia.network import Network
 from zynnia.tasks.detect import Boxes, overlaps
 from zynnia.tasks.findings.detection import Box, Detection
 from zynnia.training.data.examples import Example
+from zynnia.training.evaluation.cases import Figures
+from zynnia.training.evaluation.labelled import LabelledMarker
+from zynnia.training.evaluation.plots import draw_confusion, draw_precision_recall
 
 LEAST_SCORE = 0.005  # average precision wants the whole curve
 MATCH = 0.5

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from zynnia.errors import InputError
-from zynnia.evaluation.cases import Case, Marker
 from zynnia.network import Network
 from zynnia.tasks.findings.base import class_names
 from zynnia.tasks.kinds import Segment
 from zynnia.tasks.layouts import count_classes
 from zynnia.training.data.labelled import NoLabelsError, read_labelled
+from zynnia.training.evaluation.cases import Case, Marker
 
 
 class LabelledMarker(Marker):

@@ -20,7 +20,7 @@ import urllib3
 
 from zynnia.errors import EngineError, InputError
 from zynnia.runtime.driver import Frame
-from zynnia.serving import protocol
+from zynnia.runtime.remote import protocol
 
 if TYPE_CHECKING:
     from zynnia.network import Network

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from zynnia.errors import InputError
-from zynnia.evaluation.cases import Case, Figures, Marker, split_folder
 from zynnia.network import Network
 from zynnia.pictures import find_pictures
 from zynnia.tasks.findings.base import class_names
 from zynnia.tasks.findings.classification import Classification
+from zynnia.training.evaluation.cases import Case, Figures, Marker, split_folder
 
 
 def true_classes(folder: Path, files: Sequence[Path], labels: Sequence[str], classes: int) -> list[int] | None:
@@ -51,7 +51,7 @@ class ClassMarker(Marker):
         return {"accuracy": float(np.equal(*np.transpose(self.pairs)).mean())}
 
     def draw(self, folder: Path) -> None:
-        from zynnia.evaluation.plots import draw_confusion
+        from zynnia.training.evaluation.plots import draw_confusion
 
         counts = np.zeros((len(self.names),) * 2, int)
         np.add.at(counts, tuple(np.transpose(self.pairs)), 1)

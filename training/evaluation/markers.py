@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from zynnia.evaluation.cases import Marker
-from zynnia.evaluation.classes import ClassMarker
 from zynnia.network import Network
 from zynnia.tasks.classify import is_classifier
 from zynnia.tasks.kinds import Depth, Detect, Segment
+from zynnia.training.evaluation.cases import Marker
+from zynnia.training.evaluation.classes import ClassMarker
 
 
 def marker_for(network: Network) -> Marker:
     match network.task:
         case Segment():
-            from zynnia.evaluation.masks import MaskMarker
+            from zynnia.training.evaluation.masks import MaskMarker
 
             return MaskMarker(network)
         case Detect():
-            from zynnia.evaluation.boxes import BoxMarker
+            from zynnia.training.evaluation.boxes import BoxMarker
 
             return BoxMarker(network, network.task.threshold)
         case Depth():
-            from zynnia.evaluation.depths import DepthMarker
+            from zynnia.training.evaluation.depths import DepthMarker
 
             return DepthMarker(network)
-    graph = network.graph
-    outputs = network.dequantise({port.tensor: np.zeros(graph.shapes[port.tensor], int) for port in graph.outputs})
+    outputs = network.blank_outputs()
     return ClassMarker(network, outputs[0].size) if is_classifier(outputs) else Marker(network)

@@ -11,9 +11,6 @@ from PIL import Image
 from rich.console import Console
 from rich.progress import track
 
-from zynnia.evaluation.cases import Case, Figures
-from zynnia.evaluation.float_model import FloatEngine, FloatNetwork, Outputs
-from zynnia.evaluation.markers import marker_for
 from zynnia.network import Network
 from zynnia.pictures import Picture, read_picture
 from zynnia.quantiser.accuracy import output_error
@@ -22,6 +19,9 @@ from zynnia.runtime.engines import Engine, open_engine
 from zynnia.tasks.analyser import Analyser, Options
 from zynnia.tasks.classify import is_classifier
 from zynnia.tasks.findings.base import Finding
+from zynnia.training.evaluation.cases import Case, Figures
+from zynnia.training.evaluation.float_model import FloatEngine, FloatNetwork, Outputs
+from zynnia.training.evaluation.markers import marker_for
 
 SHEET_PICTURES, SHEET_SIDE = 12, 512
 
@@ -118,7 +118,7 @@ def evaluate(
     `report` is a folder for the quantised network's charts.
     """
     if report:
-        from zynnia.evaluation.plots import draw_sheet
+        from zynnia.training.evaluation.plots import draw_sheet
     on_engine = spread(engine_pictures, len(cases)) if on != "golden" else set()
     on_sheet, sheet = spread(SHEET_PICTURES, len(cases)) if report else set(), []
     in_float = Column(FloatNetwork.like(network), FloatEngine(model, network)) if model else None

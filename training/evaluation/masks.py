@@ -11,12 +11,12 @@ from PIL import Image
 from torchmetrics import MetricCollection, classification
 from torchmetrics.image import PeakSignalNoiseRatio
 
-from zynnia.evaluation.cases import Figures
-from zynnia.evaluation.labelled import LabelledMarker
-from zynnia.evaluation.plots import draw_confusion
 from zynnia.network import Network
 from zynnia.tasks.findings.segmentation import Segmentation
 from zynnia.training.data.examples import UNLABELLED, Example
+from zynnia.training.evaluation.cases import Figures
+from zynnia.training.evaluation.labelled import LabelledMarker
+from zynnia.training.evaluation.plots import draw_confusion
 
 
 class MaskMarker(LabelledMarker):
