@@ -26,6 +26,7 @@ from zynnia.runtime.engines import open_engine
 from zynnia.tasks.analyser import Analyser, Options
 from zynnia.tasks.depth import depth_picture
 from zynnia.tasks.findings.top_layer import TopLayer
+from zynnia.tasks.segment import resize_map
 from zynnia.viewer.camera_depth import NewestDepth
 from zynnia.viewer.scenes import DepthShot
 from zynnia.viewer.server import serving
