@@ -42,7 +42,8 @@ def test_canopy_learns_depth_and_heights(zynnia_command, tmp_path, monkeypatch):
     write_discs(tmp_path / "data/test", 3, 1)
     write_discs(tmp_path / "plots", 3, 2, heights=True)
     assert "--plots" in zynnia_command("train", "canopy", "plots", fails=True)
-    scores = json.loads(zynnia_command("train", "canopy", "data", "--plots", "plots", "--epochs", 50, "--json"))
+    options = "--plots", "plots", "--epochs", 50, "--no-pretrained", "--json"
+    scores = json.loads(zynnia_command("train", "canopy", "data", *options))
     assert scores["test"]["quantised"]["delta_1"] > 0.9
     assert scores["validation-plots"]["quantised"]["rank_correlation"] > 0.5
     assert zynnia.load("runs/canopy/canopy.zyn").task == zynnia.Depth("log")

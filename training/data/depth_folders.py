@@ -80,13 +80,14 @@ def listed(path: Path, examples: list[DepthExample]) -> list[DepthExample]:
 
 
 def read_depth_splits(folder: Path) -> Splits[DepthExample]:
-    """A split is a folder such as train/, or a list such as test.txt. With neither, all is for training."""
-    examples, found = read_examples(folder), {}
+    """A split is in folders such as train/ and train2/, or lists such as test.txt. With neither, all is training."""
+    examples = read_examples(folder)
+    found: dict[str, list[DepthExample]] = {}
     for path in entries(folder).values():
         if path.is_dir() and (split := split_named(path.name)):
-            found[split] = read_examples(path)
+            found.setdefault(split, []).extend(read_examples(path))
         elif examples and path.suffix.lower() == ".txt" and (split := split_named(path.stem)):
-            found[split] = listed(path, examples)
+            found.setdefault(split, []).extend(listed(path, examples))
     held = {*found.get("validation", []), *found.get("test", [])}
     train = found.get("train", [example for example in examples if example not in held])
     return Splits([], train, found.get("validation", []), found.get("test", []))

@@ -11,13 +11,17 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from zynnia.pictures import Preprocess, read_picture
+from zynnia.pictures import read_picture
+from zynnia.training.data.class_folders import IMAGENET
 from zynnia.training.data.depth_folders import DepthExample
 
-PIXELS = Preprocess(mean=(0.4,), std=(0.25,))
-KEPT = 1.5  # pictures are kept at no more than this many times the input's size, to crop from
-LEAST_CROP = {False: 0.75, True: 0.6}  # of a camera's picture, and of a plot from above
+KEPT = 2.5  # pictures are kept at no more than this many times the input's size, to crop from
+LEAST_CROP = {False: 0.8, True: 0.6}  # of a camera's picture, and of a plot from above
 TURNS = list(Image.Transpose)
+
+
+def is_large(example: DepthExample, size: tuple[int, int]) -> bool:
+    return read_picture(example.picture).width >= 2 * size[1]
 
 
 class DepthViews(Dataset[tuple[Tensor, tuple[Tensor, bool]]]):
@@ -52,7 +56,7 @@ class DepthViews(Dataset[tuple[Tensor, tuple[Tensor, bool]]]):
         box = (left, top, left + share * picture.width, top + share * picture.height)
         picture = picture.resize(self.size, Image.Resampling.BILINEAR, box)
         truth = truth.resize((self.size[0] // 2, self.size[1] // 2), Image.Resampling.NEAREST, box)
-        pixels = PIXELS.normalise(255 * levels)[np.asarray(picture), range(3)]
+        pixels = IMAGENET.normalise(np.asarray(picture.point((255 * levels.T).round().astype(int).ravel().tolist())))
         # A crop enlarges the leaves as if they were nearer.
         target = torch.from_numpy(np.asarray(truth) + np.float32(np.log(share)))
         return torch.from_numpy(pixels).permute(2, 0, 1), (target[None], example.from_above)

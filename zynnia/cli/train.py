@@ -23,6 +23,7 @@ Epochs = Annotated[int | None, typer.Option(min=1, help="[default: more for a sm
 Tune = Annotated[int, typer.Option(min=0, help="Further epochs through 8-bit rounding.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For the weights, the crops and the validation split.")]
 Workers = Annotated[int, typer.Option(min=0, help="Processes that load pictures.")]
+Pretrained = Annotated[bool, typer.Option(help="Start from ImageNet weights, from Hugging Face.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the scores as one JSON object.")]
 
 
@@ -104,7 +105,7 @@ def trees(
     out: Out = None,
     size: Annotated[int, size_option(1)] = 321,
     excitation: Annotated[bool, typer.Option(help="Squeeze-and-excitation; without it, the paper's ablation.")] = True,
-    pretrained: Annotated[bool, typer.Option(help="Start from ImageNet weights, from Hugging Face.")] = True,
+    pretrained: Pretrained = True,
     epochs: Epochs = None,
     tune: Tune = 0,
     seed: Seed = 0,
@@ -144,6 +145,7 @@ def canopy(
     data: Annotated[Path, typer.Argument(help="A folder from zynnia forest, or train/, val/ and test/ of those.")],
     out: Out = None,
     plots: Annotated[Path | None, typer.Option(help="Real aerial pictures in rgb/, with heights in chm/.")] = None,
+    pretrained: Pretrained = True,
     epochs: Epochs = None,
     tune: Tune = 0,
     seed: Seed = 0,
@@ -154,4 +156,4 @@ def canopy(
 
     zynnia train canopy forests/ --plots lidar/
     """
-    trainer("canopy", data, out, epochs, tune, seed, workers, as_json)(plots)
+    trainer("canopy", data, out, epochs, tune, seed, workers, as_json)(plots, pretrained)
