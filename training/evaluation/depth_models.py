@@ -139,6 +139,7 @@ def published_model(name: str, wishes: Wishes) -> DepthModel:
     with needing_extra("depth"):
         import transformers
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         pipeline: Any = transformers.pipeline("depth-estimation", name, device="cpu", trust_remote_code=False)
     except Exception as error:  # Transformers passes on whatever the hub's client raises
