@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from torch import nn
-
 from zynnia.errors import InputError
 from zynnia.tasks.kinds import Depth
 from zynnia.training.data.class_folders import IMAGENET
@@ -54,12 +52,9 @@ def train(run: Run, plots_folder: Path | None, pretrained: bool) -> dict[str, Sc
         learner.with_rate(model.stem, 0).with_rate(model.blocks, PRETRAINED_RATE)
     run.fit("training", learner, *sets, epochs, BATCH)
 
-    def tune(stage: str, tuned: nn.Module, rate: float) -> None:
-        run.fit(stage, DepthLearner(tuned, "adamw", rate), *sets, run.tuning_epochs, BATCH)
-
     def case(example: DepthExample) -> Case:
         return Case(example.picture, example)
 
     scored = cases_of(splits, case) | {f"{name}-plots": cases for name, cases in cases_of(plots, case).items()}
     trained = Trained("canopy", model, INPUT_SIZE, IMAGENET, task=Depth("log"))
-    return finish(run, trained, [example.picture for example in examples], scored, tune)
+    return finish(run, trained, [example.picture for example in examples], scored, DepthLearner, sets, BATCH)

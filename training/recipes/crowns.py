@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 from PIL import ExifTags, Image
-from torch import nn
 
 from zynnia.errors import InputError
 from zynnia.tasks.geo import is_mosaic
@@ -53,8 +52,5 @@ def train(run: Run, size: int, pixel_size: float | None) -> dict[str, Scores]:
     sets = Mosaics(splits.train, labels, True, milder), sets[1]
     run.fit("polish", learner(model, optimiser="muon", rate=POLISH_RATE, half=True), *sets, epochs // 2, batch)
 
-    def tune(stage: str, tuned: nn.Module, rate: float) -> None:
-        run.fit(stage, learner(tuned, optimiser="adamw", rate=rate), *sets, run.tuning_epochs, batch)
-
     trained = Trained("crowns", model, (size, size), IMAGENET, labels, Segment(True, pixel_size))
-    return finish_labelled(run, trained, splits, sets[1], tune)
+    return finish_labelled(run, trained, splits, learner, sets, batch)

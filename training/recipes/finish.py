@@ -11,6 +11,7 @@ from typing import Any
 
 import onnx
 from torch import nn
+from torch.utils.data import Dataset
 
 from zynnia.calibration import Calibration, even_draw
 from zynnia.compiler import METADATA_KEY, compile
@@ -24,6 +25,7 @@ from zynnia.training.data.splits import Splits
 from zynnia.training.evaluation.cases import Case
 from zynnia.training.evaluation.columns import Scores, evaluate
 from zynnia.training.evaluation.plots import draw_training
+from zynnia.training.learners.learner import Learner
 from zynnia.training.loop import Run
 from zynnia.training.quantisation_aware import QuantisationAware
 
@@ -61,13 +63,16 @@ def finish(
     trained: Trained,
     calibration: Calibration,
     scored: dict[str, Sequence[Case]],
-    tune: Callable[[str, nn.Module, float], None],
+    learner: Callable[..., Learner],
+    sets: tuple[Dataset[Any], Dataset[Any]],
+    batch: int,
 ) -> dict[str, Scores]:
-    """Returns the scores of each split in `scored`. `tune` trains a module, as a stage of that name, at that rate."""
+    """Returns the scores of each split in `scored`. The arguments after it are for any fine-tuning."""
     model = run.out / f"{trained.name}.onnx"
     trained.export(model)
     if run.tuning_epochs:
-        tune(f"tuned-{run.tuning_epochs}", tuned := QuantisationAware(model, calibration), TUNING_RATE)
+        tuned, epochs = QuantisationAware(model, calibration), run.tuning_epochs
+        run.fit(f"tuned-{epochs}", learner(tuned, optimiser="adamw", rate=TUNING_RATE), *sets, epochs, batch)
         network = tuned.network()
     else:
         network = compile(model, calibration)
@@ -83,12 +88,20 @@ def finish(
 
 
 def finish_labelled(
-    run: Run, trained: Trained, splits: Splits[Example], views: Views, tune: Callable[[str, nn.Module, float], None]
+    run: Run,
+    trained: Trained,
+    splits: Splits[Example],
+    learner: Callable[..., Learner],
+    sets: tuple[Views, Views],
+    batch: int,
 ) -> dict[str, Scores]:
     """Calibrates on training pictures as the network will see them, which for a tiled one is at their own scale."""
+    views = sets[1]
     drawn = [splits.train[number] for number in even_draw(len(splits.train), 3 * views.framing.size**2)]
     with tempfile.TemporaryDirectory() as folder:
         seen = Views(drawn, views.labels, views.masks, views.framing)
         for number in range(len(seen)):
             seen.view(number).picture.save(Path(folder, f"{number:04}.bmp"))
-        return finish(run, trained, folder, cases_of(splits, lambda example: Case(example.picture, example)), tune)
+        return finish(
+            run, trained, folder, cases_of(splits, lambda example: Case(example.picture, example)), learner, sets, batch
+        )

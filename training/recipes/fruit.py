@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from torch import nn
 
 from zynnia.tasks.kinds import Detect
 from zynnia.training.data.class_folders import IMAGENET
@@ -40,8 +39,5 @@ def train(run: Run, size: int, architecture: str) -> dict[str, Scores]:
     sets = Mosaics(splits.train, labels, False, replace(framing, zoom=POLISH_ZOOM)), sets[1]
     run.fit("polish", learner(model, optimiser="muon", rate=POLISH_RATE, half=True), *sets, polish, BATCH)
 
-    def tune(stage: str, tuned: nn.Module, rate: float) -> None:
-        run.fit(stage, learner(tuned, optimiser="adamw", rate=rate), *sets, run.tuning_epochs, BATCH)
-
     trained = Trained("fruit", model, (size, size), framing.preprocess, labels, task)
-    return finish_labelled(run, trained, splits, sets[1], tune)
+    return finish_labelled(run, trained, splits, learner, sets, BATCH)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from functools import partial
 
-from torch import nn
-
 from zynnia.errors import InputError
 from zynnia.tasks.kinds import Segment
 from zynnia.training.data.class_folders import IMAGENET
@@ -50,8 +48,5 @@ def train(run: Run, size: int, excitation: bool, pretrained: bool) -> dict[str, 
         whole = learner(model, optimiser="muon", rate=RATE, half=True)
         run.fit(stage, whole.with_rate(model.backbone, rate), *sets, count, BATCH)
 
-    def tune(stage: str, tuned: nn.Module, rate: float) -> None:
-        run.fit(stage, learner(tuned, optimiser="adamw", rate=rate), *sets, run.tuning_epochs, BATCH)
-
     trained = Trained("trees", model, (size, size), IMAGENET, labels, Segment())
-    return finish_labelled(run, trained, splits, sets[1], tune)
+    return finish_labelled(run, trained, splits, learner, sets, BATCH)

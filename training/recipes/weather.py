@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import timm
@@ -43,9 +44,14 @@ def train(run: Run, teacher_name: str | None) -> dict[str, Scores]:
     model = weather_net(classes)
     run.fit("student", Classifier(model, classes, "muon", STUDENT_RATE, teacher), *sets, epochs, BATCH)
 
-    def tune(stage: str, tuned: nn.Module, rate: float) -> None:
-        run.fit(stage, Classifier(tuned, classes, "adamw", rate), *sets, run.tuning_epochs, BATCH)
-
     trained = Trained("weather", model, (INPUT_SIZE, INPUT_SIZE), IMAGENET, splits.labels)
     calibration = sorted(path for path, _ in splits.train)
-    return finish(run, trained, calibration, cases_of(splits, lambda sample: Case(*sample)), tune)
+    return finish(
+        run,
+        trained,
+        calibration,
+        cases_of(splits, lambda sample: Case(*sample)),
+        partial(Classifier, classes=classes),
+        sets,
+        BATCH,
+    )
