@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from rich.console import Console
-from rich.progress import track
 
 from zynnia.network import Network
 from zynnia.pictures import Picture, read_picture
+from zynnia.progress import tracked
 from zynnia.quantiser.accuracy import output_error
 from zynnia.runtime.driver import Frame
 from zynnia.runtime.engines import Engine, open_engine
@@ -124,7 +123,7 @@ def evaluate(
     in_float = Column(FloatNetwork.like(network), FloatEngine(model, network)) if model else None
     golden = Column(network, open_engine("golden", network))
     engine = Column(network, open_engine(on, network)) if on_engine else None
-    for number, case in enumerate(track(cases, "Scoring", console=Console(stderr=True), transient=True)):
+    for number, case in enumerate(tracked(cases, "Scoring")):
         picture, ran = zoomed(case.picture, zoom), [golden]
         finding = golden.run(picture, case.truth)
         if engine and number in on_engine:

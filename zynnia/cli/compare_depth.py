@@ -48,10 +48,10 @@ def command(
 
     from rich import box
     from rich.console import Console
-    from rich.progress import track
     from rich.table import Column, Table
     from rich.text import Text
 
+    from zynnia.progress import tracked
     from zynnia.training.data.depth_folders import examples_to_score, no_depths
     from zynnia.training.evaluation.depth_models import Wishes, open_depth_model, score
     from zynnia.training.evaluation.depth_scores import ALIGNMENTS
@@ -66,10 +66,7 @@ def command(
         numbers(std, float, "--std", "0.5,0.5,0.5"),
     )
     opened = {name: open_depth_model(name, wishes) for name in models or ("canopy", "brightness", "constant")}
-    rows = {
-        name: score(model, track(examples, "Scoring", console=Console(stderr=True), transient=True), align)
-        for name, model in opened.items()
-    }
+    rows = {name: score(model, tracked(examples, "Scoring"), align) for name, model in opened.items()}
     if as_json:
         print(json.dumps({"pictures": len(examples), "alignment": align, "models": rows}))
         return

@@ -38,15 +38,13 @@ def command(
 
     zynnia forest forests/ --forests 6 --pictures 20
     """
-    from rich.console import Console
-    from rich.progress import track
-
     from zynnia.forest.folder import Settings, generate
     from zynnia.forest.stand import SCENARIOS
+    from zynnia.progress import tracked
 
     scenarios = SCENARIOS if scenario is Scenario.all else (scenario.value,)
     views = ("down", "down", "oblique") if view is View.both else (view.value,)
     settings = Settings(seed, (width, height), samples, scenarios, views, flight)
     paths = generate(out, settings, forests, pictures, blender, threads)
-    count = sum(1 for _ in track(paths, "Rendering", forests * pictures, console=Console(stderr=True), transient=True))
+    count = sum(1 for _ in tracked(paths, "Rendering", forests * pictures))
     print(f"{count} pictures are in {out / 'rgb'}")
