@@ -92,11 +92,12 @@ def test_millimetres_with_holes_score_as_metres_do(rows, scenes):
     assert rows("constant")["constant"]["abs_rel"] == pytest.approx(1)
 
 
-def test_heights_are_ranked_on_the_listed_test_plots(rows, scenes):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_heights_are_ranked_on_the_listed_test_plots(rows, scenes, encoding):
     (scenes / "rgb").rename(scenes / "RGB")
     (scenes / "depth").rename(scenes / "CHM")
     Image.fromarray(np.float32([[20, 0, 0]] * 2)).save("data/CHM/1.tif")
-    (scenes / "test.txt").write_text("\ufeff1\r\n\r\n", "utf-8")
+    (scenes / "test.txt").write_text("\ufeff1\r\n\r\n", encoding)
     found = rows("red.onnx", "brightness", "constant", "--form", "inverse", *PLAIN)
     assert found["red.onnx"]["rank_correlation"] == pytest.approx(1)
     assert found["brightness"]["rank_correlation"] < -0.8 and found["constant"]["rank_correlation"] == 0

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -15,6 +16,7 @@ import zynnia
 from zynnia.network import SHIPPED
 from zynnia.pictures import find_pictures, read_pixels
 from zynnia.training.data.class_folders import read_class_folders
+from zynnia.training.evaluation.classes import ClassMarker
 from zynnia.training.networks.catalogue import NETWORKS
 
 COLOURS = {"blue": (40, 60, 220), "grey": (128, 128, 128)}
@@ -76,6 +78,15 @@ def test_training_learns_resumes_and_guards_its_folder(tmp_path, zynnia_command)
     assert (out / "student" / "last.ckpt").read_bytes() == checkpoint
     (tmp_path / "data" / "train" / "blue" / "0.JPG").rename(tmp_path / "data" / "train" / "grey" / "moved.JPG")
     assert "other settings (data)" in zynnia_command(*train, "--epochs", 60, fails=True)
+
+
+def test_training_and_eval_agree_on_the_splits(tmp_path):
+    for name, count in {"Training": 3, "valid": 1, "test": 2, "test2": 4}.items():
+        write_classes(tmp_path / name, count)
+    splits = read_class_folders(tmp_path, 0)
+    marker = ClassMarker(SimpleNamespace(labels=splits.labels), len(COLOURS))
+    assert [len(split) / len(COLOURS) for split in (splits.train, splits.validation, splits.test)] == [3, 1, 6]
+    assert [(case.picture, case.truth) for case in marker.read_cases(tmp_path, None)] == splits.test
 
 
 def test_bad_class_folders_are_named(tmp_path):

@@ -11,7 +11,7 @@ from torchvision.transforms import v2
 
 from zynnia.errors import InputError
 from zynnia.pictures import Preprocess, find_pictures, read_picture
-from zynnia.training.data.splits import Splits
+from zynnia.training.data.splits import Splits, split_folders
 
 IMAGENET = Preprocess(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 
@@ -34,18 +34,15 @@ def labelled_pictures(folder: Path, labels: list[str]) -> list[Sample]:
 
 def read_class_folders(root: Path, seed: int) -> Splits[Sample]:
     """Reads root/CLASS/*, or root/train/CLASS/* with optional val/ and test/ beside it."""
-    splits = {name.lower(): path for name, path in subfolders(root).items()}
-    train_folder = splits.get("train", root)
-    labels = list(subfolders(train_folder))
+    folders = named if "train" in (named := split_folders(root)) else {"train": [root]}
+    labels = sorted({name for folder in folders["train"] for name in subfolders(folder)})
     if len(labels) < 2:
-        raise InputError(f"{train_folder} needs a folder of pictures for each of at least two classes")
-    train = labelled_pictures(train_folder, labels)
+        raise InputError(f"{folders['train'][0]} needs a folder of pictures for each of at least two classes")
 
-    def split(*names: str) -> list[Sample]:
-        present = [splits[name] for name in names if name in splits and train_folder != root]
-        return [sample for folder in present for sample in labelled_pictures(folder, labels)]
+    def samples(split: str) -> list[Sample]:
+        return [each for folder in folders.get(split, []) for each in labelled_pictures(folder, labels)]
 
-    return Splits(labels, train, split("val", "valid", "validation"), split("test")).with_validation(seed)
+    return Splits(labels, samples("train"), samples("validation"), samples("test")).with_validation(seed)
 
 
 class Pictures(Dataset[tuple[torch.Tensor, int]]):

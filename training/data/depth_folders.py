@@ -10,7 +10,8 @@ from PIL import Image
 
 from zynnia.errors import InputError
 from zynnia.pictures import find_pictures, read_picture
-from zynnia.training.data.splits import Splits, split_named
+from zynnia.training.data.folder import read_lines
+from zynnia.training.data.splits import Splits, split_folders, split_named
 
 MAP_SUFFIXES = (".tif", ".tiff", ".npy", ".png")
 NEAREST, FARTHEST = 1e-3, 200.0  # metres; a depth outside these counts as no reading
@@ -73,7 +74,7 @@ def read_examples(folder: Path) -> list[DepthExample]:
 
 def listed(path: Path, examples: list[DepthExample]) -> list[DepthExample]:
     by_name = {name: example for example in examples for name in (example.picture.stem, example.picture.name)}
-    names = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
+    names = read_lines(path)
     if unknown := [name for name in names if name not in by_name]:
         raise InputError(f"{path} lists {unknown[0]}, which is not among the pictures")
     return [by_name[name] for name in names]
@@ -82,11 +83,12 @@ def listed(path: Path, examples: list[DepthExample]) -> list[DepthExample]:
 def read_depth_splits(folder: Path) -> Splits[DepthExample]:
     """A split is in folders such as train/ and train2/, or lists such as test.txt. With neither, all is training."""
     examples = read_examples(folder)
-    found: dict[str, list[DepthExample]] = {}
+    found = {
+        split: [example for path in paths for example in read_examples(path)]
+        for split, paths in split_folders(folder).items()
+    }
     for path in entries(folder).values():
-        if path.is_dir() and (split := split_named(path.name)):
-            found.setdefault(split, []).extend(read_examples(path))
-        elif examples and path.suffix.lower() == ".txt" and (split := split_named(path.stem)):
+        if examples and path.suffix.lower() == ".txt" and (split := split_named(path.stem)):
             found.setdefault(split, []).extend(listed(path, examples))
     held = {*found.get("validation", []), *found.get("test", [])}
     train = found.get("train", [example for example in examples if example not in held])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 VALIDATION_SHARE = 0.1
@@ -16,6 +17,15 @@ Item = TypeVar("Item")
 def split_named(name: str) -> str | None:
     """For names such as Train, valid, val2017 and instances_test."""
     return match.lastgroup if (match := SPLIT_NAME.fullmatch(name.lower())) else None
+
+
+def split_folders(root: Path) -> dict[str, list[Path]]:
+    """The folders of each split that has any, such as train/ and train2/."""
+    found: dict[str, list[Path]] = {}
+    for path in sorted(root.iterdir()) if root.is_dir() else ():
+        if path.is_dir() and not path.name.startswith((".", "__")) and (split := split_named(path.name)):
+            found.setdefault(split, []).append(path)
+    return found
 
 
 @dataclass

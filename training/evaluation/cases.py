@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from zynnia.errors import InputError
 from zynnia.network import Network
 from zynnia.pictures import find_pictures
-from zynnia.training.data.splits import split_named
+from zynnia.training.data.splits import split_folders
 
 Figures = dict[str, Any]  # each a number, or a number for each class
 
@@ -21,11 +21,11 @@ class Case:
     truth: Any = None  # of the kind that the task's marker takes; None if it is not labelled
 
 
-def split_folder(data: Path, split: str | None) -> Path:
-    inside = {split_named(path.name): path for path in data.iterdir() if path.is_dir()} if data.is_dir() else {}
+def folders_to_score(data: Path, split: str | None) -> list[Path]:
+    inside = split_folders(data)
     if split and split not in inside:
         raise InputError(f"{data} has no {split} split")
-    return inside[split] if split else inside.get("test") or inside.get("validation") or data
+    return inside[split] if split else inside.get("test") or inside.get("validation") or [data]
 
 
 class Marker:
@@ -38,7 +38,7 @@ class Marker:
 
     def read_cases(self, data: Path, split: str | None) -> Sequence[Case]:
         """With no split named: the test split, or else the validation split, or else all."""
-        return [Case(path) for path in find_pictures(split_folder(data, split))]
+        return [Case(path) for folder in folders_to_score(data, split) for path in find_pictures(folder)]
 
     def add(self, finding: Any, truth: Any) -> None:
         raise NotImplementedError

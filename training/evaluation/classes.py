@@ -12,7 +12,7 @@ from zynnia.network import Network
 from zynnia.pictures import find_pictures
 from zynnia.tasks.findings.base import class_names
 from zynnia.tasks.findings.classification import Classification
-from zynnia.training.evaluation.cases import Case, Figures, Marker, split_folder
+from zynnia.training.evaluation.cases import Case, Figures, Marker, folders_to_score
 
 
 def true_classes(folder: Path, files: Sequence[Path], labels: Sequence[str], classes: int) -> list[int] | None:
@@ -40,9 +40,13 @@ class ClassMarker(Marker):
         self.pairs: list[tuple[int, int]] = []  # labelled and found
 
     def read_cases(self, data: Path, split: str | None) -> Sequence[Case]:
-        files = find_pictures(folder := split_folder(data, split))
-        truths = true_classes(folder, files, self.network.labels, len(self.names))
-        return list(map(Case, files, truths) if truths else map(Case, files))
+        cases: list[Case] = []
+        for folder in folders_to_score(data, split):
+            truths = true_classes(folder, files := find_pictures(folder), self.network.labels, len(self.names))
+            cases += map(Case, files, truths) if truths else map(Case, files)
+        if len({case.truth is None for case in cases}) > 1:
+            raise InputError(f"in {data}, one folder of the split has class folders and another has none")
+        return cases
 
     def add(self, finding: Classification, truth: int) -> None:
         self.pairs.append((self.names.index(self.names[truth]), self.names.index(finding.label)))
