@@ -13,8 +13,11 @@ from pathlib import Path
 import pytest
 
 import zynnia
+from zynnia.analysis.profile import LayerProfile
 from zynnia.errors import needing_extra
 from zynnia.files import replacing
+from zynnia.hardware.devices import find_device
+from zynnia.report.layers import layer_rows
 
 MAIN = "from zynnia.cli import main; main()"
 # Stops itself in the middle of writing its output.
@@ -84,6 +87,14 @@ def test_compile_and_inspect_give_json(project, zynnia_command):
     assert sum(layer["cycles"] for layer in inspected["layers"]) == pytest.approx(compiled["cycles"], abs=1)
     assert inspected["layers"][0]["macs"] == 3 * 3 * 3 * 3 * 10 * 14
     assert "not compiled yet" in zynnia_command("run", "model.onnx", "photos", fails=True)
+
+
+def test_a_layer_that_hides_behind_another_claims_no_mac_use(monkeypatch):
+    network = zynnia.load("weather")
+    peak, name = find_device(network.device).macs_per_cycle, network.graph.nodes[0].name
+    times = [LayerProfile(name, 100 * peak, array_cycles=cycles) for cycles in (200, 3, 0)]
+    monkeypatch.setattr("zynnia.report.layers.profile", lambda *_: times)
+    assert [row.mac_use for row in layer_rows(network, "estimate")] == [0.5, None, None]
 
 
 def test_selftest_gives_json(tmp_path, zynnia_command, monkeypatch):

@@ -26,7 +26,7 @@ class Layer:
     operation: str
     output: str
     bits: tuple[int, ...]
-    mac_use: float | None  # over the array's peak; a layer that hides behind another has no cycles of its own
+    mac_use: float | None  # over the array's peak; unknown for a layer whose work hides behind another's cycles
     error: float | None
 
     def record(self) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def layer_rows(network: Network, on: Literal["estimate", "sim"]) -> list[Layer]:
             rows.append(Layer(time, "Copy", "", (), None, None))
             continue
         main, last = next((node for node in nodes if isinstance(node.op, ops.Conv)), nodes[0]), nodes[-1].output
-        use = min(time.macs / (time.cycles * peak), 1) if time.macs and time.cycles else None
+        use = time.macs / (time.cycles * peak) if 0 < time.macs <= time.cycles * peak else None
         rows.append(
             Layer(
                 time, operation(main), by(graph.shapes[last]), bits_of(graph, main), use, network.layer_errors.get(last)
