@@ -24,7 +24,8 @@ def test_it_runs_wholly_on_the_engine_at_thirty_frames_a_second():
 @needs_blender
 def test_it_finds_the_top_layer_of_a_new_forest(zynnia_command, tmp_path):
     options = "--forests", 1, "--pictures", 3, "--scenario", "gaps", "--samples", 1, "--seed", 9, "--threads", 1
-    zynnia_command("forest", tmp_path, *options)
+    made = json.loads(zynnia_command("forest", tmp_path, *options, "--json"))
+    assert made["pictures"] == sorted(map(str, tmp_path.glob("rgb/*")))
     found = rows(zynnia_command, tmp_path)
     assert found["canopy"]["delta_1"] > found["constant"]["delta_1"] + 0.25
     assert found["canopy"]["layer_iou"] > max(0.8, found["brightness"]["otsu_iou"], found["constant"]["layer_iou"])

@@ -1,7 +1,6 @@
-"""The zynnia command. Each module here is one verb, and imports the heavy parts only when it runs."""
+"""The zynnia command. Each verb has a module here, which imports the heavy parts only when it runs."""
 
 import os
-import pkgutil
 import signal
 import sys
 from collections.abc import Iterator
@@ -12,11 +11,12 @@ import typer
 
 from zynnia.errors import Error, needing_extra
 
+VERBS = ("run", "view", "serve", "compile", "inspect", "eval", "selftest", "forest", "compare-depth", "train")
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports those signals
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in pkgutil.iter_modules(__path__):
-    name, verb = module.name.replace("_", "-"), import_module(f"{__name__}.{module.name}").command
+for name in VERBS:
+    verb = import_module(f"{__name__}.{name.replace('-', '_')}").command
     if isinstance(verb, typer.Typer):
         app.add_typer(verb, name=name, short_help=str(verb.info.help).splitlines()[0])
     else:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from zynnia.cli.compile import numbers
+from zynnia.cli.options import Json, Split
 
 HEADINGS = {
     **{f"delta_{power}": f"d{power}" for power in (1, 2, 3)},
@@ -26,9 +27,7 @@ def command(
         ),
     ] = None,
     align: Annotated[Literal["median", "affine", "none"], typer.Option(help="How a map gets its scale.")] = "median",
-    split: Annotated[
-        Literal["train", "validation", "test"] | None, typer.Option(help="[default: test, else validation, else all]")
-    ] = None,
+    split: Split = None,
     pictures: Annotated[int | None, typer.Option(min=1, help="Score only so many, drawn at random.")] = None,
     form: Annotated[
         Literal["depth", "inverse", "log"] | None, typer.Option(help="The output of a file that does not say.")
@@ -36,7 +35,7 @@ def command(
     input_size: Annotated[str | None, typer.Option(help="Its height and width, as in 256x256.")] = None,
     mean: Annotated[str | None, typer.Option(help="Its mean, for pixels from 0 to 1, as in 0.5,0.5,0.5.")] = None,
     std: Annotated[str | None, typer.Option(help="Its deviation, likewise.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Score depth models on the same pictures, one row each.
 

@@ -2,29 +2,28 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from zynnia.cli.options import Json, NetworkName, Split
 from zynnia.errors import EngineError, needing_extra
 
 MOST_ENGINE_PICTURES, ENGINE_CYCLES = 16, 12_000_000
 
 
 def command(
-    network: Annotated[str, typer.Argument(help="A .zyn file, or a shipped network by name.")],
+    network: NetworkName,
     data: Annotated[Path, typer.Argument(help="A folder of pictures, labelled as for zynnia train or not at all.")],
     model: Annotated[Path | None, typer.Option(help="The ONNX file that it came from, for the float column.")] = None,
     on: Annotated[str, typer.Option(help="sim (the RTL), board or HOST:PORT; golden leaves that column out.")] = "sim",
     engine_pictures: Annotated[
         int | None, typer.Option(min=0, help="How many also run there.  [default: 16; fewer of a large network]")
     ] = None,
-    split: Annotated[
-        Literal["train", "validation", "test"] | None, typer.Option(help="[default: test, else validation, else all]")
-    ] = None,
+    split: Split = None,
     zoom: Annotated[float, typer.Option(min=0.1, max=8, help="Resize the pictures first, to try another scale.")] = 1,
     out: Annotated[Path | None, typer.Option(help="A folder for charts and a sheet of predictions.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Score the float model, the quantised network and the RTL side by side.
 

@@ -1,10 +1,13 @@
 """zynnia forest"""
 
+import json
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from zynnia.cli.options import Json
 
 
 class Scenario(str, Enum):
@@ -33,6 +36,7 @@ def command(
     seed: Annotated[int, typer.Option(min=0, help="Different seeds share no forest.")] = 0,
     blender: Annotated[str, typer.Option(help="Blender's program.")] = "blender",
     threads: Annotated[int, typer.Option(min=0, max=1024, help="For Blender; 0 takes every core.")] = 0,
+    as_json: Json = False,
 ) -> None:
     """Render forests from a drone, with true depth and top-layer masks. Run it again to resume.
 
@@ -46,5 +50,5 @@ def command(
     views = ("down", "down", "oblique") if view is View.both else (view.value,)
     settings = Settings(seed, (width, height), samples, scenarios, views, flight)
     paths = generate(out, settings, forests, pictures, blender, threads)
-    count = sum(1 for _ in tracked(paths, "Rendering", forests * pictures))
-    print(f"{count} pictures are in {out / 'rgb'}")
+    made = [str(path) for path in tracked(paths, "Rendering", forests * pictures)]
+    print(json.dumps({"pictures": made}) if as_json else f"{len(made)} pictures are in {out / 'rgb'}")

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from zynnia.cli.options import Json, NetworkName
 from zynnia.errors import InputError
 
 PIPED_WIDTH = 200
@@ -18,10 +19,10 @@ class Timing(str, Enum):
 
 
 def command(
-    network: Annotated[str, typer.Argument(help="A .zyn file, or a shipped network by name.")],
+    network: NetworkName,
     on: Annotated[Timing, typer.Option(help="Cycles from the scheduler's model, or from the RTL.")] = Timing.estimate,
     html: Annotated[Path | None, typer.Option("--html", "-o", help="Also write a report with charts.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Show each layer's cycles, MAC use, precision and error.
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from zynnia.cli.options import Ffmpeg, Method, NetworkName, On, Scale, Threshold, ffmpeg_options
 from zynnia.errors import InputError
 from zynnia.hardware.devices import DEVICES, find_device
 
@@ -45,26 +46,20 @@ def describe(record: dict[str, Any], words: list[str], device: str) -> str:
     return f"{record['file']}{frame}: {', '.join(parts)}"
 
 
-def ffmpeg_options(settings: list[str]) -> dict[str, str]:
-    if not all("=" in setting for setting in settings):
-        raise InputError("--ffmpeg takes NAME=VALUE, such as video_size=1280x720")
-    return dict(setting.split("=", 1) for setting in settings)
-
-
 def command(
-    network: Annotated[str, typer.Argument(help="A .zyn file, or a shipped network by name.")],
+    network: NetworkName,
     sources: Annotated[list[str], typer.Argument(help="Pictures, folders of them, videos, /dev/videoN, rtsp://...")],
-    on: Annotated[str, typer.Option(help="golden (the integer model), sim (the RTL), board or HOST:PORT.")] = "golden",
+    on: On = "golden",
     device: Annotated[str | None, typer.Option(help=f"Schedule for another device: {', '.join(DEVICES)}.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Compare each result with golden, bit for bit.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each picture or frame.")] = False,
     out: Annotated[Path, typer.Option(help="The folder for results that are files.")] = Path("results"),
     annotate: Annotated[bool, typer.Option(help="Write each video again, with its results drawn on.")] = True,
     frames: Annotated[int | None, typer.Option(min=1, help="Read only this many frames of each video.")] = None,
-    ffmpeg: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, for opening cameras and streams.")] = None,
-    threshold: Annotated[float | None, typer.Option(help="A detector's lowest score, from 0 to 1.")] = None,
-    method: Annotated[str | None, typer.Option(help="How a depth map's top layer is cut: layer or otsu.")] = None,
-    scale: Annotated[float | None, typer.Option(help="Resize by this for a tiled network: 0.1 makes 2 cm 20.")] = None,
+    ffmpeg: Ffmpeg = None,
+    threshold: Threshold = None,
+    method: Method = None,
+    scale: Scale = None,
 ) -> None:
     """Run a network on pictures, orthomosaics, videos, cameras and streams.
 
@@ -85,7 +80,7 @@ def command(
     net, failed = load(network), False
     net = replace(net, device=find_device(device or net.device).name)
     endings = result_endings(net.task)
-    channels = find_channels(sources, ffmpeg_options(ffmpeg or []), frames, out, endings)
+    channels = find_channels(sources, ffmpeg_options(ffmpeg), frames, out, endings)
     paths = recording_paths(channels, out) if annotate else {}
     if net.task:
         check_clashes(channels, out, endings)

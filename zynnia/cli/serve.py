@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from zynnia.cli.options import Host, Port
 from zynnia.errors import InputError
 
 
@@ -13,8 +14,8 @@ def command(
         list[str] | None, typer.Argument(help="Networks to offer by name. zynnia run uploads its own.")
     ] = None,
     on: Annotated[str, typer.Option(help="golden, sim or board.")] = "golden",
-    host: Annotated[str, typer.Option(help="Any address but loopback needs ZYNNIA_TOKEN.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
 ) -> None:
     """Offer an engine to other machines, by the Open Inference Protocol.
 

@@ -8,22 +8,22 @@ from typing import Annotated
 
 import typer
 
-from zynnia.cli.run import ffmpeg_options
+from zynnia.cli.options import Ffmpeg, Host, Method, NetworkName, On, Port, Scale, Threshold, ffmpeg_options
 
 
 def command(
-    network: Annotated[str, typer.Argument(help="A .zyn file, or a shipped network by name.")],
+    network: NetworkName,
     sources: Annotated[list[str], typer.Argument(help="/dev/videoN, rtsp://..., videos, pictures, folders of them.")],
     camera_depth: Annotated[
         list[str] | None, typer.Option(help="The depth that a camera measures. Once for each channel that has it.")
     ] = None,
-    on: Annotated[str, typer.Option(help="golden (the integer model), sim (the RTL), board or HOST:PORT.")] = "golden",
-    host: Annotated[str, typer.Option(help="Any address but loopback needs ZYNNIA_TOKEN.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8080,
-    ffmpeg: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, for opening cameras and streams.")] = None,
-    threshold: Annotated[float | None, typer.Option(help="A detector's lowest score, from 0 to 1.")] = None,
-    method: Annotated[str | None, typer.Option(help="How a depth map's top layer is cut: layer or otsu.")] = None,
-    scale: Annotated[float | None, typer.Option(help="Resize by this for a tiled network: 0.1 makes 2 cm 20.")] = None,
+    on: On = "golden",
+    host: Host = "127.0.0.1",
+    port: Port = 8080,
+    ffmpeg: Ffmpeg = None,
+    threshold: Threshold = None,
+    method: Method = None,
+    scale: Scale = None,
 ) -> None:
     """Show what a network sees, live, on a web page.
 
@@ -40,9 +40,7 @@ def command(
     from zynnia.viewer.station import Station
 
     net = load(network)
-    channels = find_sources(
-        sources, camera_depth or [], ffmpeg_options(ffmpeg or []), lambda *out: station.report(*out)
-    )
+    channels = find_sources(sources, camera_depth or [], ffmpeg_options(ffmpeg), lambda *out: station.report(*out))
     station: Station = Station(f"{Path(network).stem} on {on}", channels, partial(print, "zynnia:", file=sys.stderr))
     with suppress(KeyboardInterrupt), serving(station, host, port) as address:
         analyser = Analyser(net, open_engine(on, net), Options(threshold, method, scale))
