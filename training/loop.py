@@ -23,6 +23,13 @@ from zynnia.training.learners.learner import Learner
 STEPS_BETWEEN_CHECKS = 40  # at least: a tiny set's epochs are shorter than saving a checkpoint
 
 
+def digest_of(files: Iterable[Path], root: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(set(files)):
+        digest.update(bytes(path.relative_to(root)) + path.read_bytes())
+    return digest.hexdigest()
+
+
 @dataclass(frozen=True)
 class Run:
     """What every recipe is told."""
@@ -36,10 +43,8 @@ class Run:
 
     def begin(self, files: Iterable[Path] = (), **settings: Any) -> None:
         """Claims the folder and seeds everything. A run on other files must not be resumed as if it were this one."""
-        digest = hashlib.sha256()
-        for path in sorted(set(files)):
-            digest.update(bytes(path.relative_to(self.data)) + path.read_bytes())
-        claim_folder(self.out, json.loads(json.dumps({**settings, "data": digest.hexdigest(), "seed": self.seed})))
+        settings |= {"data": digest_of(files, self.data), "seed": self.seed}
+        claim_folder(self.out, json.loads(json.dumps(settings)))
         lightning.seed_everything(self.seed, workers=True, verbose=False)
 
     def epochs_for(self, pictures: int, views: int, least: int) -> int:

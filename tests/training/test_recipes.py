@@ -63,6 +63,17 @@ def test_trees_from_masks_and_through_rounding(train):
     assert {grid.bits for grid in network.graph.grids.values()} == {8}
 
 
+@pytest.mark.long
+def test_trees_under_a_teacher_who_never_sees_the_test_pictures(train, tmp_path):
+    for name, picture, _ in (photos := list(scenes(4, seed=2))):
+        labelling.save(picture, tmp_path / "my data/unlabelled" / f"{name}.png")
+    _, scores = train("trees", labelling.labelme, "--size", 65, "--epochs", 80, "--unlabelled", "my data")
+    assert scores["mean_iou"] > 0.7
+    masks = sorted((tmp_path / "runs/trees/teacher/masks").iterdir())
+    assert [path.name for path in masks] == [f"{number}-plot 2-{number}.png" for number in range(4)]
+    assert (np.asarray(Image.open(masks[-1])) == mask_of(photos[-1][2])).mean() > 0.8
+
+
 def test_the_ablations_differ_as_in_the_paper():
     sizes = {name: sum(weight.numel() for weight in make(3).parameters()) for name, make in ARCHITECTURES.items()}
     assert sizes["cf-i"] < sizes["cf-ii"] == sizes["cf"] < sizes["tiny"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import random
 from collections.abc import Sequence
 
@@ -15,20 +16,17 @@ from zynnia.pictures import read_picture
 from zynnia.training.data.class_folders import IMAGENET
 from zynnia.training.data.depth_folders import DepthExample
 
-KEPT = 2.5  # pictures are kept at no more than this many times the input's size, to crop from
+KEPT = 1.25  # pictures are kept at no more than this many times the input's size, to crop from
 LEAST_CROP = {False: 0.8, True: 0.6}  # of a camera's picture, and of a plot from above
+JPEG_SHARE = 0.15
 TURNS = list(Image.Transpose)
 
 
-def is_large(example: DepthExample, size: tuple[int, int]) -> bool:
-    return read_picture(example.picture).width >= 2 * size[1]
-
-
 class DepthViews(Dataset[tuple[Tensor, tuple[Tensor, bool]]]):
-    """A picture, with its log depth at half the size (NaN where unknown) and whether that only ranks the pixels."""
+    """A picture, with its log depth at a stride (NaN where unknown) and whether that only ranks the pixels."""
 
-    def __init__(self, examples: Sequence[DepthExample], size: tuple[int, int], augment: bool) -> None:
-        self.examples, self.size, self.augment = examples, size[::-1], augment
+    def __init__(self, examples: Sequence[DepthExample], size: tuple[int, int], stride: int, augment: bool) -> None:
+        self.examples, self.size, self.stride, self.augment = examples, size[::-1], stride, augment
         self.decoded = {example: self._decode(example) for example in set(examples)}
 
     def _decode(self, example: DepthExample) -> tuple[Image.Image, Image.Image]:
@@ -37,7 +35,8 @@ class DepthViews(Dataset[tuple[Tensor, tuple[Tensor, bool]]]):
         width, height = (min(side, round(most * own)) for side, own in zip(picture.size, self.size, strict=True))
         truth = Image.fromarray(-metres if example.from_above else np.log(metres))
         smoothing = Image.Resampling.BILINEAR if example.from_above else Image.Resampling.NEAREST
-        return picture.resize((width, height), Image.Resampling.BILINEAR), truth.resize((width, height), smoothing)
+        truth = truth.resize((max(1, width // 2), max(1, height // 2)), smoothing)
+        return picture.resize((width, height), Image.Resampling.BILINEAR), truth
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -52,14 +51,22 @@ class DepthViews(Dataset[tuple[Tensor, tuple[Tensor, bool]]]):
                 picture, truth = picture.transpose(turn), truth.transpose(turn)
             share = min(1, random.uniform(LEAST_CROP[example.from_above], 1.15))
             levels = another_camera(levels)
-        left, top = (random.uniform(0, 1 - share) * side for side in picture.size)
-        box = (left, top, left + share * picture.width, top + share * picture.height)
-        picture = picture.resize(self.size, Image.Resampling.BILINEAR, box)
-        truth = truth.resize((self.size[0] // 2, self.size[1] // 2), Image.Resampling.NEAREST, box)
-        pixels = IMAGENET.normalise(np.asarray(picture.point((255 * levels.T).round().astype(int).ravel().tolist())))
+            picture = compressed(picture) if random.random() < JPEG_SHARE else picture
+        left, top = (random.uniform(0, 1 - share) for _ in "xy")
+        box = np.array([left, top, left + share, top + share]).clip(0, 1)
+        picture = picture.resize(self.size, Image.Resampling.BILINEAR, tuple(box * (picture.size * 2)))
+        size = self.size[0] // self.stride, self.size[1] // self.stride
+        truth = truth.resize(size, Image.Resampling.NEAREST, tuple(box * (truth.size * 2)))
+        curves = IMAGENET.normalise(255 * levels).T
+        pixels = np.stack([curve.take(band) for curve, band in zip(curves, picture.split(), strict=True)])
         # A crop enlarges the leaves as if they were nearer.
         target = torch.from_numpy(np.asarray(truth) + np.float32(np.log(share)))
-        return torch.from_numpy(pixels).permute(2, 0, 1), (target[None], example.from_above)
+        return torch.from_numpy(pixels), (target[None], example.from_above)
+
+
+def compressed(picture: Image.Image) -> Image.Image:
+    picture.save(file := io.BytesIO(), "JPEG", quality=random.randint(40, 90))
+    return Image.open(file)
 
 
 def another_camera(levels: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import random
 from dataclasses import dataclass
+from typing import Any
 
 import cachetools
 import numpy as np
@@ -49,11 +50,20 @@ class View:
     picture: Image.Image
     mask: Image.Image | None
     boxes: np.ndarray
+    patches: Image.Image | None = None  # which of a teacher's patches each pixel is in
 
     @classmethod
     def blank(cls, side: int, masks: bool) -> View:
         mask = Image.new("L", (side, side), UNLABELLED) if masks else None
         return cls(Image.new("RGB", (side, side), (LETTERBOX_GREY,) * 3), mask, np.zeros((0, 6), np.float32))
+
+    @property
+    def maps(self) -> tuple[Image.Image | None, Image.Image | None]:
+        return self.mask, self.patches
+
+    @property
+    def bytes(self) -> int:
+        return (9 if self.patches else 5) * math.prod(self.picture.size)
 
     def cut(self, window: tuple[float, float, float, float], size: Size) -> View:
         """The window, resized."""
@@ -62,8 +72,8 @@ class View:
         boxes[:, :4] = whole.clip(0, size * 2)
         sides, whole_sides = boxes[:, 2:4] - boxes[:, :2], whole[:, 2:] - whole[:, :2]
         kept = (sides.min(1) >= LEAST_SIDE) & (sides.prod(1) >= LEAST_SHOWN * whole_sides.prod(1))
-        mask = self.mask and self.mask.resize(size, Image.Resampling.NEAREST, window)
-        return View(self.picture.resize(size, Image.Resampling.BILINEAR, window), mask, boxes[kept])
+        mask, patches = (each and each.resize(size, Image.Resampling.NEAREST, window) for each in self.maps)
+        return View(self.picture.resize(size, Image.Resampling.BILINEAR, window), mask, boxes[kept], patches)
 
     def flipped(self, how: Image.Transpose) -> View:
         boxes = self.boxes.copy()
@@ -72,12 +82,16 @@ class View:
         else:
             axis = int(how == Image.Transpose.FLIP_TOP_BOTTOM)
             boxes[:, [axis, axis + 2]] = self.picture.size[axis] - boxes[:, [axis + 2, axis]]
-        return View(self.picture.transpose(how), self.mask and self.mask.transpose(how), boxes)
+        mask, patches = (each and each.transpose(how) for each in self.maps)
+        return View(self.picture.transpose(how), mask, boxes, patches)
 
     def paste(self, other: View, corner: Size) -> None:
         self.picture.paste(other.picture, corner)
         if self.mask and other.mask:
             self.mask.paste(other.mask, corner)
+        if other.patches:
+            self.patches = self.patches or Image.new("I", self.picture.size)
+            self.patches.paste(other.patches, corner)
         self.boxes = np.concatenate([self.boxes, other.boxes + np.array([*corner, *corner, 0, 0], np.float32)])
 
 
@@ -95,23 +109,29 @@ def relit(picture: Image.Image, light: float) -> Image.Image:
     return picture.point(np.outer(gains, range(256)).clip(0, 255).round().astype(int).ravel().tolist())
 
 
-class Views(Dataset[tuple[Tensor, Tensor]]):
+class Views(Dataset[tuple[Tensor, Any]]):
     """Each picture as the network will see it, with its mask or its boxes. Of a tiled one, the middle."""
 
     def __init__(self, examples: list[Example], labels: list[str], masks: bool, framing: Framing) -> None:
         self.examples, self.labels, self.masks, self.framing = examples, labels, masks, framing
-        self.cache = cachetools.LRUCache[Example, View](CACHE_BYTES, lambda view: 5 * math.prod(view.picture.size))
+        self.cache = cachetools.LRUCache[Example, View](CACHE_BYTES, lambda view: view.bytes)
 
     def __len__(self) -> int:
         return len(self.examples)
 
-    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
+    def __getitem__(self, index: int) -> tuple[Tensor, Any]:
         view = self.view(index)
         picture = torch.from_numpy(self.framing.preprocess.normalise(np.asarray(view.picture))).permute(2, 0, 1)
-        return picture, torch.from_numpy(np.array(view.mask) if view.mask else view.boxes)
+        return picture, self.target(view)
+
+    def target(self, view: View) -> Any:
+        return torch.from_numpy(np.array(view.mask) if view.mask else view.boxes)
 
     @cachetools.cachedmethod(lambda self: self.cache, key=lambda _, example: example)
     def load(self, example: Example) -> View:
+        return self.read(example)
+
+    def read(self, example: Example) -> View:
         """No larger than the closest zoom needs."""
         mask, boxes = (example.mask(self.labels), []) if self.masks else (None, example.boxes(self.labels))
         view = View(read_picture(example.picture), mask, np.array(boxes, np.float32).reshape(-1, 6))

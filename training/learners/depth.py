@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from zynnia.training.learners.learner import Learner
 
-TOLERANCE = 0.3  # errors in log depth beyond this pull less and less: most are leaves at a crown's edge
+TOLERANCE = 0.2  # errors in log depth beyond this pull less and less: most are leaves at a crown's edge
 METRIC_SHARE = 0.3
 HEIGHT_WEIGHT = 0.15
 

@@ -54,8 +54,9 @@ class Learner(lightning.LightningModule):
     def configure_optimizers(self) -> Any:
         rates = {parameter: rate for part, rate in self.rates for parameter in part.parameters()}
         groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-        for parameter in self.network.parameters():
-            if rate := rates.get(parameter, self.rate):
+        for parameter in self.parameters():
+            if parameter.requires_grad:
+                rate = rates.get(parameter, self.rate)
                 groups.setdefault((rate, WEIGHT_DECAY * (parameter.ndim > 1)), []).append(parameter)
         settings = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
         optimiser = create_optimizer_v2(settings, self.optimiser, self.rate)

@@ -1,6 +1,21 @@
 """Building blocks that the networks share."""
 
+import logging
+from typing import Any
+
+import timm
 from torch import nn
+
+from zynnia.errors import InputError
+
+
+def backbone(name: str, pretrained: bool, instead: str = "--no-pretrained", **options: Any) -> Any:
+    """A timm model. `instead` is how the user trains without its weights."""
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier's weights, which go unused
+    try:
+        return timm.create_model(name, pretrained, **options)
+    except Exception as error:  # timm passes on whatever the hub's client raises
+        raise InputError(f"cannot get {name} ({error}). Train without it: {instead}") from error
 
 
 def conv_bn(

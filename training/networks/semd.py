@@ -4,13 +4,14 @@ The atrous branches are separable, as in DeepLabV3+ itself; dense ones on 512 ch
 the network half as large again as the paper's 22 MB.
 """
 
-import timm
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import SqueezeExcitation
 
-from zynnia.training.networks.layers import conv_bn
+from zynnia.training.networks.layers import backbone, conv_bn
 
 BACKBONE = "mobilenetv2_100.ra_in1k"
 RATES = (6, 12, 18)
@@ -41,9 +42,7 @@ class SEMD(nn.Module):
 
     def __init__(self, classes: int = 2, excitation: bool = True, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone = timm.create_model(
-            BACKBONE, pretrained, features_only=True, output_stride=16, out_indices=(1, 4)
-        )
+        self.backbone: Any = backbone(BACKBONE, pretrained, features_only=True, output_stride=16, out_indices=(1, 4))
         attention = [SqueezeExcitation(320, 320 // 4)] if excitation else []
         self.context = nn.Sequential(*attention, conv_bn(320, 512, 3), AtrousPyramid(512))
         self.detail = conv_bn(24, 48, 1)
@@ -51,7 +50,14 @@ class SEMD(nn.Module):
             conv_bn(WIDTH + 48, WIDTH, 3), conv_bn(WIDTH, WIDTH, 3), nn.Conv2d(WIDTH, classes, 1)
         )
 
-    def forward(self, x: Tensor) -> Tensor:
+    def encode(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Fine features at a stride of 4, and context at 16."""
         fine, coarse = self.backbone(x)
-        joined = torch.cat([resized(self.context(coarse), fine), self.detail(fine)], 1)
-        return resized(self.decoder(joined), x)
+        return fine, self.context(coarse)
+
+    def decode(self, fine: Tensor, context: Tensor) -> Tensor:
+        return self.decoder(torch.cat([context, self.detail(fine)], 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        fine, context = self.encode(x)
+        return resized(self.decode(fine, resized(context, fine)), x)

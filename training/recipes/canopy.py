@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 
 from zynnia.errors import InputError
 from zynnia.tasks.kinds import Depth
 from zynnia.training.data.class_folders import IMAGENET
 from zynnia.training.data.depth_folders import DepthExample, no_depths, read_depth_splits
-from zynnia.training.data.depth_views import DepthViews, is_large
+from zynnia.training.data.depth_views import DepthViews
 from zynnia.training.data.splits import Splits
 from zynnia.training.evaluation.cases import Case
 from zynnia.training.evaluation.columns import Scores
 from zynnia.training.learners.depth import DepthLearner
 from zynnia.training.loop import Run
-from zynnia.training.networks.canopy_net import BACKBONE, INPUT_SIZE, CanopyNet
+from zynnia.training.networks.canopy_net import INPUT_SIZE, OUTPUT_STRIDE, CanopyNet
 from zynnia.training.recipes.finish import Trained, cases_of, finish
 
-VIEWS, LEAST_EPOCHS, BATCH = 56_000, 10, 16
-RATE, PRETRAINED_RATE = 8e-3, 3e-3
-PLOT_SHARE = 0.08  # the few real plots are repeated to about this share of an epoch
+VIEWS, LEAST_EPOCHS, BATCH = 125_000, 10, 8
+RATE = 5e-3
+FOLDER_SHARE = 1 / 3  # a smaller folder's pictures are repeated to about this share of the largest's
+PLOT_SHARE = 0.05  # the few real plots are repeated to about this share of an epoch
 
 
 def read_splits(folder: Path, seed: int) -> Splits[DepthExample]:
@@ -30,27 +32,30 @@ def read_splits(folder: Path, seed: int) -> Splits[DepthExample]:
     return splits
 
 
-def train(run: Run, plots_folder: Path | None, pretrained: bool) -> dict[str, Scores]:
+def balanced(examples: list[DepthExample], root: Path) -> list[DepthExample]:
+    """So that a few clean pictures, which are slow to render, are not lost among many grainy ones."""
+    folders = [example.picture.relative_to(root).parts[0] for example in examples]
+    counts = Counter(folders)
+    repeats = {folder: max(1, round(FOLDER_SHARE * max(counts.values()) / count)) for folder, count in counts.items()}
+    return [example for example, folder in zip(examples, folders, strict=True) for _ in range(repeats[folder])]
+
+
+def train(run: Run, plots_folder: Path | None) -> dict[str, Scores]:
     splits = read_splits(run.data, run.seed)
     if splits.train[0].from_above:
         raise InputError(f"{run.data} holds heights, which give no depth: pass it as --plots, beside generated forests")
     plots = read_splits(plots_folder, run.seed) if plots_folder else Splits([], [], [], [])
-    # Large pictures count twice: shrunk, they lose the renderer's grain, which no camera has.
-    examples = splits.train + [example for example in splits.train if is_large(example, INPUT_SIZE)]
+    examples = balanced(splits.train, run.data)
     examples += plots.train * max(1, round(PLOT_SHARE * len(examples) / max(1, len(plots.train))))
     epochs = run.epochs_for(len(examples), VIEWS, LEAST_EPOCHS)
     pictures, names = [example.picture for example in splits.train], [plot.picture.name for plot in plots.train]
-    run.begin(pictures, network="canopy", plots=names, epochs=epochs, pretrained=pretrained)
-    sets = DepthViews(examples, INPUT_SIZE, True), DepthViews(splits.validation + plots.validation, INPUT_SIZE, False)
-
-    try:
-        model = CanopyNet(pretrained)
-    except Exception as error:  # timm passes on whatever the hub's client raises
-        raise InputError(f"cannot get {BACKBONE} ({error}). Train without it: --no-pretrained") from error
-    learner = DepthLearner(model, "muon", RATE, half=True)
-    if pretrained:
-        learner.with_rate(model.stem, 0).with_rate(model.blocks, PRETRAINED_RATE)
-    run.fit("training", learner, *sets, epochs, BATCH)
+    run.begin(pictures, network="canopy", plots=names, epochs=epochs)
+    sets = (
+        DepthViews(examples, INPUT_SIZE, OUTPUT_STRIDE, augment=True),
+        DepthViews(splits.validation + plots.validation, INPUT_SIZE, OUTPUT_STRIDE, augment=False),
+    )
+    model = CanopyNet()
+    run.fit("training", DepthLearner(model, "muon", RATE, half=True), *sets, epochs, BATCH)
 
     def case(example: DepthExample) -> Case:
         return Case(example.picture, example)

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
-import timm
 from torch import nn
 
-from zynnia.errors import InputError
 from zynnia.training.data.class_folders import IMAGENET, Pictures, read_class_folders
 from zynnia.training.evaluation.cases import Case
 from zynnia.training.evaluation.columns import Scores
 from zynnia.training.learners.classifier import Classifier
 from zynnia.training.loop import Run
+from zynnia.training.networks.layers import backbone
 from zynnia.training.networks.weather_net import INPUT_SIZE, weather_net
 from zynnia.training.recipes.finish import Trained, cases_of, finish
 
@@ -23,10 +21,7 @@ TEACHER_RATE, STUDENT_RATE = 5e-4, 1e-2
 
 
 def pretrained_teacher(name: str, classes: int) -> nn.Module:
-    try:
-        teacher: Any = timm.create_model(name, pretrained=True, num_classes=classes)
-    except Exception as error:  # timm passes on whatever the hub's client raises
-        raise InputError(f"cannot get the teacher {name} ({error}). Train without one: --teacher none") from error
+    teacher = backbone(name, True, "--teacher none", num_classes=classes)
     nn.init.zeros_(teacher.get_classifier().weight)  # a random head's gradients would spoil the features
     return teacher
 

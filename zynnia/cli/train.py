@@ -1,13 +1,13 @@
 """zynnia train"""
 
 import json
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
+from zynnia.cli.options import Json
 from zynnia.errors import needing_extra
 
 command = typer.Typer(
@@ -24,7 +24,6 @@ Tune = Annotated[int, typer.Option(min=0, help="Further epochs through 8-bit rou
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For the weights, the crops and the validation split.")]
 Workers = Annotated[int, typer.Option(min=0, help="Processes that load pictures.")]
 Pretrained = Annotated[bool, typer.Option(help="Start from ImageNet weights, from Hugging Face.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the scores as one JSON object.")]
 
 
 def size_option(step: int) -> Any:
@@ -36,26 +35,31 @@ def size_option(step: int) -> Any:
     return typer.Option(min=32, max=1024, callback=check, help="The input's side in pixels.")
 
 
-def trainer(
-    name: str, data: Path, out: Path | None, epochs: int | None, tune: int, seed: int, workers: int, as_json: bool
-) -> Callable[..., None]:
-    """Runs the recipe, given its own settings."""
+def train(
+    name: str,
+    data: Path,
+    out: Path | None,
+    epochs: int | None,
+    tune: int,
+    seed: int,
+    workers: int,
+    as_json: bool,
+    *settings: Any,
+) -> None:
+    """Runs the recipe, with its own settings last."""
     with needing_extra("train"):
         recipe = import_module(f"zynnia.training.recipes.{name}")
     from zynnia.training.evaluation.table import print_scores
     from zynnia.training.loop import Run
 
-    def train(*settings: Any) -> None:
-        run = Run(data, out or Path("runs", name), epochs, tune, seed, workers)
-        scores = recipe.train(run, *settings)
-        if as_json:
-            print(json.dumps(scores))
-            return
-        for split, columns in scores.items():
-            print_scores(split, columns)
-        print(f"wrote {name}.zyn, {name}.onnx, scores.json and charts in {run.out}")
-
-    return train
+    run = Run(data, out or Path("runs", name), epochs, tune, seed, workers)
+    scores = recipe.train(run, *settings)
+    if as_json:
+        print(json.dumps(scores))
+        return
+    for split, columns in scores.items():
+        print_scores(split, columns)
+    print(f"wrote {name}.zyn, {name}.onnx, scores.json and charts in {run.out}")
 
 
 @command.command()
@@ -75,7 +79,7 @@ def weather(
 
     zynnia train weather photos/ --out runs/sky
     """
-    trainer("weather", data, out, epochs, tune, seed, workers, as_json)(None if teacher.lower() == "none" else teacher)
+    train("weather", data, out, epochs, tune, seed, workers, as_json, None if teacher.lower() == "none" else teacher)
 
 
 @command.command()
@@ -96,7 +100,7 @@ def crowns(
 
     zynnia train crowns labelme/ --pixel-size 0.1
     """
-    trainer("crowns", data, out, epochs, tune, seed, workers, as_json)(size, pixel_size)
+    train("crowns", data, out, epochs, tune, seed, workers, as_json, size, pixel_size)
 
 
 @command.command()
@@ -105,6 +109,9 @@ def trees(
     out: Out = None,
     size: Annotated[int, size_option(1)] = 321,
     excitation: Annotated[bool, typer.Option(help="Squeeze-and-excitation; without it, the paper's ablation.")] = True,
+    unlabelled: Annotated[
+        Path | None, typer.Option(help="More photos of the kind, for a DINOv2 teacher to label. Slower, and better.")
+    ] = None,
     pretrained: Pretrained = True,
     epochs: Epochs = None,
     tune: Tune = 0,
@@ -114,9 +121,9 @@ def trees(
 ) -> None:
     """SEMD: a class for each pixel of a whole photo.
 
-    zynnia train trees voc/ --size 512 --no-excitation
+    zynnia train trees voc/ --size 512 --unlabelled photos/
     """
-    trainer("trees", data, out, epochs, tune, seed, workers, as_json)(size, excitation, pretrained)
+    train("trees", data, out, epochs, tune, seed, workers, as_json, size, excitation, pretrained, unlabelled)
 
 
 @command.command()
@@ -137,7 +144,7 @@ def fruit(
 
     zynnia train fruit labelimg/ --out runs/citrus
     """
-    trainer("fruit", data, out, epochs, tune, seed, workers, as_json)(size, architecture)
+    train("fruit", data, out, epochs, tune, seed, workers, as_json, size, architecture)
 
 
 @command.command()
@@ -145,7 +152,6 @@ def canopy(
     data: Annotated[Path, typer.Argument(help="A folder from zynnia forest, or train/, val/ and test/ of those.")],
     out: Out = None,
     plots: Annotated[Path | None, typer.Option(help="Real aerial pictures in rgb/, with heights in chm/.")] = None,
-    pretrained: Pretrained = True,
     epochs: Epochs = None,
     tune: Tune = 0,
     seed: Seed = 0,
@@ -156,4 +162,4 @@ def canopy(
 
     zynnia train canopy forests/ --plots lidar/
     """
-    trainer("canopy", data, out, epochs, tune, seed, workers, as_json)(plots, pretrained)
+    train("canopy", data, out, epochs, tune, seed, workers, as_json, plots)
