@@ -67,8 +67,8 @@ def is_scaling(op: ops.Conv) -> bool:
 
 def layer_costs(graph: Graph) -> list[tuple[int, int]]:
     """Each convolution's MACs and weights."""
-    convs = [(node.op, graph.shapes[node.output]) for node in graph.nodes if isinstance(node.op, ops.Conv)]
-    return [(op.weight.size * math.prod(shape[1:]), op.weight.size) for op, shape in convs if not is_scaling(op)]
+    convs = [(node, node.op) for node in graph.nodes if isinstance(node.op, ops.Conv)]
+    return [(graph.macs(node), op.weight.size) for node, op in convs if not is_scaling(op)]
 
 
 def macs(graph: Graph) -> int:

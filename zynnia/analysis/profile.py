@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from zynnia.hardware.commands import Unit, unit_count
-from zynnia.ir import ops
 from zynnia.network import Network
 from zynnia.progress import working
 from zynnia.runtime.driver import Driver
@@ -64,8 +62,7 @@ def profile(network: Network, on: Literal["estimate", "sim"] = "estimate") -> li
     timeline = measured_timeline(network) if on == "sim" else network.program.timeline
     layers = {node.name: LayerProfile(node.name) for node in graph.nodes}
     for node in graph.nodes:
-        if isinstance(node.op, ops.Conv):
-            layers[node.name].macs += node.op.weight.size * math.prod(graph.shapes[node.output][1:])
+        layers[node.name].macs += graph.macs(node)
     for slot in timeline:
         layers.setdefault(slot.task.layer, LayerProfile(slot.task.layer)).bytes_moved += slot.task.bus_bytes
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from zynnia.ir.ops import Op
+from zynnia.ir.ops import Conv, Op
 from zynnia.ir.scaling import Scaling
 from zynnia.ir.tail import Tail
 
@@ -167,12 +167,19 @@ class Graph:
             yield node.output, live[node.output]
             live = {name: values for name, values in live.items() if last_user.get(name, node) is not node}
 
+    def makers(self) -> dict[str, Node]:
+        return {node.output: node for node in self.nodes}
+
     def consumers(self) -> dict[str, list[Node]]:
         found = defaultdict(list)
         for node in self.nodes:
             for name in node.inputs:
                 found[name].append(node)
         return found
+
+    def macs(self, node: Node) -> int:
+        """In a frame. Only convolutions count."""
+        return node.op.weight.size * math.prod(self.shapes[node.output][1:]) if isinstance(node.op, Conv) else 0
 
     def private_tensors(self) -> set[str]:
         """Those that one node reads and the host does not."""

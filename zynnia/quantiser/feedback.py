@@ -16,7 +16,7 @@ from torch import Tensor
 from zynnia.golden.movement import pad_for
 from zynnia.ir import ops
 from zynnia.ir.graph import Graph, Node
-from zynnia.quantiser.float_model import batches, trace
+from zynnia.quantiser.float_model import batches, sample_count, trace
 
 BLOCK = 320  # inputs whose errors may cancel one another
 SAMPLES, PLACES = 32, 128  # and the windows taken from each
@@ -49,9 +49,9 @@ def window_values(values: Tensor, op: ops.Conv, size: ops.Pair, random: torch.Ge
 @torch.no_grad()
 def measure_moments(graph: Graph, samples: Mapping[str, np.ndarray]) -> dict[str, Moments]:
     """For each convolution, by its output."""
-    readers, random, every = graph.consumers(), torch.Generator().manual_seed(0), len(next(iter(samples.values())))
+    readers, random = graph.consumers(), torch.Generator().manual_seed(0)
     sums, counts = dict[Node, Tensor](), dict[Node, int]()
-    drawn = np.unique(np.arange(SAMPLES) * every // SAMPLES)
+    drawn = np.unique(np.arange(SAMPLES) * sample_count(samples) // SAMPLES)
     for batch in batches(graph, {name: values[drawn] for name, values in samples.items()}):
         for name, values in trace(graph, {name: torch.tensor(x) for name, x in batch.items()}):
             for node in readers[name]:

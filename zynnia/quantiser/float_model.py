@@ -60,7 +60,11 @@ def trace(graph: Graph, inputs: Mapping[str, Tensor]) -> Iterator[tuple[str, Ten
     return graph.run(inputs, run_node)
 
 
+def sample_count(samples: Mapping[str, np.ndarray]) -> int:
+    return len(next(iter(samples.values())))
+
+
 def batches(graph: Graph, samples: Mapping[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
     size = max(1, BATCH_VALUES // max(math.prod(shape) for shape in graph.shapes.values()))
-    for start in range(0, len(next(iter(samples.values()))), size):
+    for start in range(0, sample_count(samples), size):
         yield {name: values[start : start + size] for name, values in samples.items()}

@@ -97,7 +97,7 @@ def kept_grids(graph: Graph, sources: Collection[str], power: float | None) -> d
 
 def choose_grids(graph: Graph, ranges: Mapping[str, Range], wide: Collection[str]) -> dict[str, Grid]:
     """A family with a tensor in `wide` gets 16 bits, unless its grids are stated."""
-    makers, readers, grids = {node.output: node for node in graph.nodes}, graph.consumers(), dict[str, Grid]()
+    makers, readers, grids = graph.makers(), graph.consumers(), dict[str, Grid]()
     for family in dict.fromkeys(families(graph).values()):
         sources = {
             name: makers.get(name)

@@ -104,7 +104,7 @@ def choose_ranges(
     graph: Graph, statistics: Mapping[str, Statistics], wide: Collection[str] = (), tabled: Collection[str] = ()
 ) -> dict[str, Range]:
     """`wide` tensors have 16 bits, and `tabled` ones share their grid with a table's input."""
-    makers, readers = {node.output: node for node in graph.nodes}, final_readers(graph)
+    makers, readers = graph.makers(), final_readers(graph)
     exposed, ranges = exposed_tensors(graph), dict[str, Range]()
     for name in (*(port.tensor for port in graph.inputs), *makers):
         seen = statistics[name]

@@ -29,8 +29,7 @@ def scored_outputs(graph: Graph) -> list[str]:
 def channel_gains(calibrated: Calibrated) -> dict[str, np.ndarray]:
     """The outputs' squared error for a unit of noise in each channel, from gradients of random mixes of them."""
     graph, random, gains = calibrated.graph, torch.Generator().manual_seed(0), dict[str, np.ndarray]()
-    count = len(next(iter(calibrated.samples.values())))
-    for number in np.linspace(0, count - 1, SAMPLES).round().astype(int):
+    for number in np.linspace(0, float_model.sample_count(calibrated.samples) - 1, SAMPLES).round().astype(int):
         inputs = {name: torch.tensor(x[number, None], requires_grad=True) for name, x in calibrated.samples.items()}
         tensors: dict[str, Tensor] = {name: x for name, x in float_model.trace(graph, inputs) if x.requires_grad}
         outputs = [tensors[name] for name in scored_outputs(graph) if name in tensors]
@@ -58,7 +57,7 @@ def weight_noise(calibrated: Calibrated, quantised: Graph, node: Node, op: ops.C
 def error_shares(calibrated: Calibrated, quantised: Graph) -> dict[Rounding, float]:
     """The squared error that each 8-bit rounding is expected to add, largest first."""
     gains, shares = channel_gains(calibrated), defaultdict[Rounding, float](float)
-    makers = {node.output: node for node in calibrated.graph.nodes}
+    makers = calibrated.graph.makers()
     for name, gain in gains.items():
         node, grid = makers.get(name), quantised.grids[name]
         if grid.bits == 8 and name not in calibrated.graph.grids and not (node and ops.only_moves(node.op)):

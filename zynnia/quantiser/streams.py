@@ -45,7 +45,7 @@ def can_rescale(graph: Graph, stream: frozenset[str], makers: list[Node], reader
 
 def stream_gains(graph: Graph, ranges: Mapping[str, Range]) -> dict[str, np.ndarray]:
     """What to multiply each channel by, for every tensor of a stream."""
-    makers, readers, gains = {node.output: node for node in graph.nodes}, graph.consumers(), dict[str, np.ndarray]()
+    makers, readers, gains = graph.makers(), graph.consumers(), dict[str, np.ndarray]()
     for stream in dict.fromkeys(joined_tensors(graph, lambda node: carried(graph, node)).values()):
         made, read = [makers[name] for name in stream if name in makers], [n for name in stream for n in readers[name]]
         if can_rescale(graph, stream, made, read):

@@ -68,7 +68,7 @@ def sum_rows_on_array(graph: Graph) -> Graph:
 
     It adds runs of pixels into 16 bits, exactly, and three times as fast. The pool then weighs those.
     """
-    makers, nodes = {node.output: node for node in graph.nodes}, []
+    makers, nodes = graph.makers(), []
     for node in graph.nodes:
         op, source = node.op, node.inputs[0]
         (channels, height, width), maker = graph.shapes[source], makers.get(source)

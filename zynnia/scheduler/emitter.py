@@ -41,7 +41,7 @@ def place_regions(storage: Storage, plans: list[Plan]) -> tuple[dict[Store, Plac
     }
     places, sizes = dict[Store, Place](), {}
     for region, lifetimes in members.items():
-        offsets, sizes[region] = place_in_memory(list(lifetimes), lifetimes)
+        offsets, sizes[region] = place_in_memory(lifetimes)
         places |= {store: Place(region, offset) for store, offset in offsets.items()}
     return places, sizes
 
@@ -51,15 +51,11 @@ def tile_view(store: Store, address: int, first_plane: int, rect: Rect, widest: 
     return View(Space.ACTIVATIONS, address - first_plane * pitch, rect, store.row_pitch(widest), pitch)
 
 
-def whole(store: Store) -> Rect:
-    return range(store.height), range(store.width)
-
-
 class Emitter:
     def __init__(self, storage: Storage, resident: dict[Store, int], plans: list[Plan], device: Device) -> None:
         self.storage = storage
         self.resident = {
-            store: tile_view(store, address, 0, whole(store), store.width) for store, address in resident.items()
+            store: tile_view(store, address, 0, store.rect, store.width) for store, address in resident.items()
         }
         self.places, self.sizes = place_regions(storage, plans)
         self.tasks = TaskList(
@@ -153,7 +149,7 @@ class Emitter:
         for store in (self.storage.homes[name].store for name in layer.inputs):
             if store in self.unloaded:
                 self.unloaded.remove(store)
-                self._move(Unit.LOAD0, layer.name, store, range(store.planes), whole(store), self.resident[store])
+                self._move(Unit.LOAD0, layer.name, store, range(store.planes), store.rect, self.resident[store])
 
     def _load_taps(self, plan: Plan, buffer: Buffer, address: int, held: Rect, outputs: Rect) -> tuple[View, Window]:
         """Loads only the strips that a widely dilated kernel touches, side by side, as if less dilated."""

@@ -133,7 +133,7 @@ class Planner:
         storage = self.storage
         live = [store for store in resident if store.first_use < numbers.stop and numbers.start <= store.last_use]
         layers = storage.layers[numbers.start : numbers.stop]
-        touched = {storage.homes[name].store for layer in layers for name in (*layer.inputs, layer.output)}
+        touched = {store for layer in layers for store in storage.touched(layer)}
         key = (numbers, frozenset(touched.intersection(live)))
         if key not in self._segments:
             self._segments[key] = Segment(storage, self.kernels, numbers, key[1])

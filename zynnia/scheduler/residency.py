@@ -28,7 +28,7 @@ def alive_together(one: Store, other: Store, slack: int) -> bool:
 
 def place_on_chip(storage: Storage, stores: Collection[Store], capacity: int, reserve: int) -> dict[Store, int]:
     """Keeps on chip as many of the stores as fit, leaving `reserve` words free at any layer that works in tiles."""
-    touched = [{storage.homes[name].store for name in (*layer.inputs, layer.output)} for layer in storage.layers]
+    touched = [storage.touched(layer) for layer in storage.layers]
     resident = [
         store
         for store in storage.stores
@@ -73,10 +73,10 @@ def place_on_chip(storage: Storage, stores: Collection[Store], capacity: int, re
             slack[loose[0]] = 0
 
 
-def place_in_memory(stores: list[Store], lifetimes: dict[Store, range]) -> tuple[dict[Store, int], int]:
+def place_in_memory(lifetimes: dict[Store, range]) -> tuple[dict[Store, int], int]:
     """Byte offsets, reused by lifetime, and the total size."""
     spans: dict[Store, tuple[int, int]] = {}
-    for store in sorted(stores, key=lambda store: -store.memory_bytes):
+    for store in sorted(lifetimes, key=lambda store: -store.memory_bytes):
         life = lifetimes[store]
         rivals = (
             span

@@ -77,12 +77,10 @@ class Segment:
 
     @property
     def splits_by_plane(self) -> bool:
-        return (
-            len(self.kernels) == 1
-            and self.kernels[0].by_plane
-            and len({b.store for b in self.buffers})
-            == len([name for name in {*self.layers[0].inputs, self.layers[0].output} if self._buffered(name)])
-        )
+        """One layer that works plane by plane, and no two of whose tensors share a buffer."""
+        if len(self.kernels) > 1 or not self.kernels[0].by_plane:
+            return False
+        return len(self.buffers) == sum(map(self._buffered, {*self.layers[0].inputs, self.layers[0].output}))
 
     def source_pitch(self, layer: Node, columns: Axis) -> int:
         store = self.storage.homes[layer.inputs[0]].store

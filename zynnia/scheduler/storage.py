@@ -15,6 +15,7 @@ from zynnia.ir.graph import Graph, Node, Shape
 from zynnia.scheduler.balance import fits_conv3x3, fits_max3x3
 from zynnia.scheduler.batches import Reader, stacked_rows
 from zynnia.scheduler.lower import planes_for
+from zynnia.scheduler.tasks import Rect
 
 
 @dataclass(eq=False)
@@ -42,6 +43,10 @@ class Store:
     def words(self, planes: int, height: int, width: int) -> int:
         """Odd too, so that neighbours, which an Add may read together, start in different banks."""
         return planes * self.plane_pitch(height, width) | 1
+
+    @property
+    def rect(self) -> Rect:
+        return range(self.height), range(self.width)
 
     @cached_property
     def chip_words(self) -> int:
@@ -73,8 +78,7 @@ class Storage:
         self._place_tensors()
         self.stores = list(dict.fromkeys(home.store for home in self.homes.values()))
         for index, layer in enumerate(self.layers):
-            for name in (*layer.inputs, layer.output):
-                store = self.homes[name].store
+            for store in self.touched(layer):
                 store.first_use, store.last_use = index if store.first_use < 0 else store.first_use, index
             self._suit_layout(layer, device)
         self.makers: dict[str, list[int]] = {}  # the layers that write part of a tensor
@@ -91,6 +95,9 @@ class Storage:
     def planes(self, tensor: str, channels: int | None = None) -> int:
         channels = self.graph.shapes[tensor][0] if channels is None else channels
         return planes_for(channels) * self.graph.grids[tensor].bits // 8
+
+    def touched(self, layer: Node) -> set[Store]:
+        return {self.homes[name].store for name in (*layer.inputs, layer.output)}
 
     def _suit_layout(self, layer: Node, device: Device) -> None:
         op, source, result = layer.op, self.homes[layer.inputs[0]].store, self.homes[layer.output].store

@@ -39,8 +39,7 @@ def move_tile(
     tasks: TaskList, unit: Unit, layer: str, store: Store, place: Place, planes: range, rect: Rect, chip: View
 ) -> None:
     """Loads or stores planes of a rectangle. The view's plane 0 is the store's."""
-    whole = (range(store.height), range(store.width))
-    memory = View(SPACES.get(place.region, Space.SCRATCH), 0, whole, store.width, store.height * store.width)
+    memory = View(SPACES.get(place.region, Space.SCRATCH), 0, store.rect, store.width, store.height * store.width)
     # Bands of rows first, so that work on the first rows can start early.
     for rows in split(rect[0], len(rect[0]) * len(rect[1]) * min(len(planes), 2) // PIECE_WORDS):
         for some in split(planes, len(planes) * len(rows) * len(rect[1]) // PIECE_WORDS):
