@@ -7,11 +7,10 @@ import sys
 import time
 from dataclasses import dataclass, field
 
-from rich.progress import track
-
 from ci import synth, tool_times
 from ci.benchmarks import BENCHMARKS, Benchmark, bound, macs
 from zynnia.analysis.compare import first_difference
+from zynnia.progress import tracked
 from zynnia.runtime.driver import Driver
 from zynnia.runtime.simulator.backend import MemoryModel, Simulator
 
@@ -71,7 +70,7 @@ def main() -> int:
     options = parser.parse_args()
     named = [[b for b in BENCHMARKS if b.name == name] or [Benchmark(name)] for name in options.networks]
     chosen, tables = [benchmark for some in named for benchmark in some] or BENCHMARKS, Tables()
-    for benchmark in track(chosen, "Simulating", transient=True):
+    for benchmark in tracked(chosen, "Simulating"):
         measure(benchmark, tables, memories=not named, peers=options.peers)
 
     header = ["network", "MMAC", "cycles", "target", "MAC/cycle", "over bound", "frames/s", "estimate", "host ms"]

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +14,7 @@ from rasterio.windows import Window
 from scipy import ndimage
 
 import zynnia
-from ci.tool_times import PEAK_MEMORY
+from ci.tool_times import run_zynnia
 from zynnia.training.networks.catalogue import random_network
 
 TILE, TRAINED_AT = 256, 0.2
@@ -62,13 +60,11 @@ def main(
             task = zynnia.Segment(tiled=True, pixel_size=TRAINED_AT)
             compiled = zynnia.compile(model_named(network), samples, precision=8, max_error=None, task=task)
             compiled.save(network := f"{name}/net.zyn")
-        command = [str(Path(sys.executable).with_name("zynnia")), "run", network, "mosaic.tif", "--json"]
         before = children_seconds()
-        output = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *command], cwd=name)
-        seconds, (line, kilobytes) = children_seconds() - before, output.splitlines()
-        record = json.loads(line)
+        (line,), gigabytes = run_zynnia("run", network, "mosaic.tif", "--json", folder=Path(name))
+        seconds, record = children_seconds() - before, json.loads(line)
         outlines = Path(name, record["outlines"]).read_bytes().count(b'"Feature"')
-    print(f"{record['tiles']:,} tiles, {outlines:,} outlines, {seconds:.0f} CPU s, {int(kilobytes) / 2**20:.2f} GB")
+    print(f"{record['tiles']:,} tiles, {outlines:,} outlines, {seconds:.0f} CPU s, {gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -30,6 +30,13 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def run_zynnia(*arguments: str, folder: Path) -> tuple[list[bytes], float]:
+    """The lines that the command prints, and its peak memory in gigabytes."""
+    command = [sys.executable, "-c", PEAK_MEMORY, str(Path(sys.executable).with_name("zynnia")), *arguments]
+    *lines, kilobytes = subprocess.check_output(command, cwd=folder).splitlines()
+    return lines, int(kilobytes) / 2**20
+
+
 def frame_seconds(name: str, on: str) -> float:
     network, x = Benchmark(name).build()
     return min(seconds(lambda: network.run(x, on)) for _ in range(4))
@@ -45,13 +52,11 @@ def compile_cost() -> tuple[float, float]:
             photo = photos[number % len(photos)]
             top, left = (random.integers(side - 224) for side in photo.shape[:2])
             Image.fromarray(photo[top : top + 224, left : left + 224]).save(folder / f"{number}.jpg")
-        command = [str(Path(sys.executable).with_name("zynnia")), "compile", "model.onnx", "--calib", "."]
         # The check still runs, but random weights cannot be held to the usual limit.
-        command += ["--precision", "8", "--max-error", "100"]
-        measured = [sys.executable, "-c", PEAK_MEMORY, *command]
+        options = ["--calib", ".", "--precision", "8", "--max-error", "100"]
         start = time.perf_counter()
-        kilobytes = subprocess.run(measured, cwd=folder, check=True, capture_output=True).stdout.split()[-1]
-        return time.perf_counter() - start, int(kilobytes) / 2**20
+        _, gigabytes = run_zynnia("compile", "model.onnx", *options, folder=folder)
+        return time.perf_counter() - start, gigabytes
 
 
 def rows() -> list[list[str]]:
