@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections import defaultdict, deque
 from functools import wraps
 
@@ -25,6 +26,7 @@ RESET_CYCLES = 8
 PATIENCE = 2000  # cycles without progress, before a test counts as hung
 SETTLE_CYCLES = 24  # in which a transaction too many would show
 MOST_CYCLES = 50_000
+OTHER_RESET = re.compile(r"a?(rst|reset)_?n(_i|i)?|(a?reset|arst)_i")
 AXI_INPUTS = {
     "m": ("arready", "rvalid", "awready", "wready", "bvalid"),
     "s": ("arvalid", "rready", "awvalid", "wvalid", "bready"),
@@ -48,10 +50,18 @@ class Script:
         self.outputs[cycle] |= ports
 
 
+class Ports(dict):
+    def __missing__(self, name):
+        known = ", ".join(sorted(port for port in self if port.endswith(("_i", "_o"))))
+        raise AssertionError(f"the module has no port {name}; it has {known}")
+
+
 class Bench:
     def __init__(self, dut):
-        self.dut, self.ports = dut, {handle._name: handle for handle in dut}
-        self.edge, self.middle = RisingEdge(dut.clk_i), FallingEdge(dut.clk_i)
+        self.dut, self.ports = dut, Ports((handle._name, handle) for handle in dut)
+        for name in self.ports:
+            assert not OTHER_RESET.fullmatch(name), f"{name} would never be pulsed: a reset is rst_i, active high"
+        self.edge, self.middle = RisingEdge(self.ports["clk_i"]), FallingEdge(self.ports["clk_i"])
         self.rng = np.random.default_rng(random.getrandbits(64))  # cocotb seeds `random` for each test
         self.scoreboard, self.drivers = PortScoreboard(dut), []
         self.note_progress()

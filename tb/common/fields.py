@@ -1,7 +1,8 @@
 """Between Python values and the bits on a port.
 
 A port's value is an integer, or a sequence of equally wide lanes with the first in the lowest bits,
-or some `Fields` of a record. Negative numbers wrap. In an expected value, None stands for anything.
+or some `Fields` of a record. Numbers wrap, as addresses do, but an expected array or tensor must fit its port.
+In an expected value, None stands for anything.
 """
 
 import random
@@ -26,12 +27,17 @@ def layout(record):
         position += width
 
 
+def is_array(value):
+    """NumPy's or PyTorch's, told without importing PyTorch, which most benches do not need."""
+    return hasattr(value, "ravel") and not np.isscalar(value)
+
+
 def parts(value, width):
     """The label, lowest bit, width and number of each part of a value that is not None."""
     if isinstance(value, Fields):
         found = [(f".{name}", low, bits, value.values.get(name)) for name, low, bits in layout(value.record)]
-    elif isinstance(value, list | tuple | np.ndarray):
-        lanes = value.ravel().tolist() if isinstance(value, np.ndarray) else value
+    elif isinstance(value, list | tuple) or is_array(value):
+        lanes = value.ravel().tolist() if is_array(value) else value
         bits, spare = divmod(width, len(lanes))
         assert not spare, f"{len(lanes)} lanes do not fill {width} bits"
         found = [(f"[{n}]", n * bits, bits, lane) for n, lane in enumerate(lanes)]

@@ -10,7 +10,7 @@ from cocotb_bus.drivers import Driver
 from cocotb_bus.monitors import Monitor
 from cocotb_bus.scoreboard import Scoreboard
 
-from tb.common.fields import parts
+from tb.common.fields import is_array, parts
 
 SEED = os.environ.get("COCOTB_RANDOM_SEED")
 
@@ -29,6 +29,8 @@ def check_ports(sampled, expected, where):
     for port, value in expected.items():
         bits = sampled[port]
         for label, low, width, number in parts(value, len(bits)):
+            if is_array(value) and not -(1 << width - 1) <= number < 1 << width:
+                raise AssertionError(f"{where}: {port}{label} has {width} bits, too few for {number} (SEED={SEED})")
             got = bits[len(bits) - low - width : len(bits) - low]
             if got != f"{number % (1 << width):0{width}b}":
                 shown = got if got.strip("01") else f"{int(got, 2):#x}"
