@@ -131,7 +131,14 @@ def test_missing_parts_of_linux_are_named(plug, tmp_path):
     with pytest.raises(zynnia.EngineError, match="load the u-dma-buf module"):
         open_board()
     (tmp_path / "class").rename(tmp_path / "gone too")
-    with pytest.raises(zynnia.EngineError, match="there is no engine here"):
+    with pytest.raises(zynnia.EngineError, match=r"there is no engine here.*uio_pdrv_genirq\.of_id"):
+        open_board()
+
+
+def test_a_pynq_image_outside_its_environment_is_told_to_log_in(plug, monkeypatch):
+    plug("pynq")
+    monkeypatch.setitem(sys.modules, "pynq", None)
+    with pytest.raises(zynnia.EngineError, match=r"no pynq package.*sudo -i"):
         open_board()
 
 

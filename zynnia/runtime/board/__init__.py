@@ -15,12 +15,18 @@ def open_board() -> Board:
     try:
         if uio := kernel.find_uio(linux.NAME):
             board = linux.connect(uio)
-        elif find_spec("pynq") and (uio := kernel.find_uio(pynq.INTERRUPT)):
+        elif uio := kernel.find_uio(pynq.INTERRUPT):
+            if not find_spec("pynq"):
+                raise EngineError(
+                    "this is a PYNQ image, but this Python has no pynq package: "
+                    "install and run Zynnia in root's login shell (sudo -i)"
+                )
             board = pynq.connect(uio)
         else:
             raise EngineError(
                 "there is no engine here: neither PYNQ nor Zynnia's device-tree overlay was found. "
-                "docs/boards.md sets up a board; from a PC, use --on HOST:PORT"
+                "From a PC, use --on sim or --on HOST:PORT. On a board, follow docs/boards.md, "
+                "and check that /proc/cmdline has uio_pdrv_genirq.of_id=generic-uio"
             )
     except PermissionError as error:
         raise EngineError(f"no permission to use {error.filename}: run as root") from error
