@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -84,11 +85,15 @@ def main():
     options = parser.parse_args()
     module = options.module.removeprefix("zy_")
     if module not in BENCHES:
-        problem = f"There is no module {module!r}" if module else "Say which module, as in `make sim MODULE=conv3x3`"
-        sys.exit(f"{problem}. The known ones are: {', '.join(sorted(BENCHES))}")
+        problem = f"tb/ has no {module}_bench.py" if module else "Say which module, as in `make sim MODULE=conv3x3`"
+        sys.exit(f"{problem}. These have a bench: {', '.join(sorted(BENCHES))}")
     passed = False
     try:
         passed = run_bench(module, options.sim, options.seed, options.device, options.waves)
+    except subprocess.CalledProcessError:
+        pass  # the tool has said why, and a traceback would bury it
+    except RuntimeError as error:  # cocotb's, for the same
+        print(error)
     finally:
         again = f"make sim MODULE={module} SIM={options.sim} SEED={options.seed} DEVICE={options.device}"
         print(f"Passed: {again}" if passed else f"FAILED: {again} WAVES=1")

@@ -6,6 +6,7 @@ import hashlib
 import json
 import logging
 import math
+import sys
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -69,12 +70,14 @@ class Run:
         saving = ModelCheckpoint(
             checkpoint.parent, checkpoint.stem, every_n_epochs=interval, enable_version_counter=False
         )
+        bars = [RichProgressBar(console_kwargs={"stderr": True})] if sys.stderr.isatty() else []
         trainer = lightning.Trainer(
             max_epochs=epochs,
             check_val_every_n_epoch=interval,
             num_sanity_val_steps=0,
             logger=CSVLogger(checkpoint.parent, name="log"),
-            callbacks=[saving, RichProgressBar(console_kwargs={"stderr": True}), FreshDraws(self.seed)],
+            callbacks=[saving, *bars, FreshDraws(self.seed)],
+            enable_progress_bar=bool(bars),
             enable_model_summary=False,
             log_every_n_steps=1,
         )

@@ -137,6 +137,8 @@ def load(source: str | PathLike[str]) -> Network:
     """Opens a .zyn file, or a shipped network by name."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.zyn")}
     path = Path(source) if Path(source).is_file() else shipped.get(str(source))
+    if path is None and (inside := sorted(Path(source).glob("*.zyn"))):
+        raise InputError(f"{source} is a folder: name the file in it, such as {inside[0]}")
     if path is None:
         raise InputError(f"{source} is neither a file nor a shipped network ({', '.join(sorted(shipped))})")
     if path.suffix.lower() == ".onnx":

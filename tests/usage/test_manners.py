@@ -87,6 +87,7 @@ def test_compile_and_inspect_give_json(project, zynnia_command):
     assert sum(layer["cycles"] for layer in inspected["layers"]) == pytest.approx(compiled["cycles"], abs=1)
     assert inspected["layers"][0]["macs"] == 3 * 3 * 3 * 3 * 10 * 14
     assert "not compiled yet" in zynnia_command("run", "model.onnx", "photos", fails=True)
+    assert "such as model.zyn" in zynnia_command("run", ".", "photos", fails=True)
 
 
 def test_a_layer_that_hides_behind_another_claims_no_mac_use(monkeypatch):

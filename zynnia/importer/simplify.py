@@ -141,7 +141,7 @@ def merge_functions(graph: Graph) -> Graph:
 def tables_before_concat(graph: Graph) -> Graph:
     """The engine applies a table for free as a convolution's results go by."""
     graph = graph.with_nodes(graph.nodes)
-    private, made, nodes = graph.private_tensors(), {node.output: node for node in graph.nodes}, []
+    private, made, nodes = graph.private_tensors(), graph.makers(), []
     convs = {name for name, node in made.items() if isinstance(node.op, ops.Conv) and name in private}
     for node in graph.nodes:
         join = made.get(node.inputs[0]) if isinstance(node.op, ops.Function) and node.inputs[0] in private else None
