@@ -15,7 +15,7 @@ def rows(zynnia_command, data):
 def test_it_runs_wholly_on_the_engine_at_thirty_frames_a_second():
     network = zynnia.load("canopy")
     assert network.graph.tail is None and {grid.bits for grid in network.graph.grids.values()} == {8}
-    pixels = np.random.default_rng(0).integers(0, 256, (144, 256, 3), np.uint8)
+    pixels = np.random.default_rng(0).integers(0, 256, (320, 576, 3), np.uint8)
     simulated = network.run(pixels, on="sim")
     assert np.array_equal(simulated.outputs[0], network.run(pixels).outputs[0])
     assert simulated.cycles <= 3_300_000
