@@ -8,7 +8,7 @@ import zynnia
 from zynnia.network import SHIPPED
 
 # Its figure, and what docs/systems.md reports, rounded down.
-SCORES = {"crowns": ("mean_iou", 0.79), "trees": ("mean_iou", 0.82), "fruit": ("map50", 0.80)}
+SCORES = {"crowns": ("mean_iou", 0.79), "trees": ("mean_iou", 0.83), "fruit": ("map50", 0.80)}
 
 
 def test_all_five_are_small_and_in_8_bits_and_have_a_card():
