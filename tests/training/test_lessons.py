@@ -8,9 +8,10 @@ import torch
 from PIL import Image
 
 from tests.training import labelling
+from zynnia.errors import InputError
 from zynnia.training.data.class_folders import IMAGENET
 from zynnia.training.data.examples import UNLABELLED
-from zynnia.training.data.labelled import read_labelled
+from zynnia.training.data.labelled import read_labelled, unlabelled_photos
 from zynnia.training.data.lessons import Lessons, showings
 from zynnia.training.data.mosaics import Framing
 from zynnia.training.learners.pupil import Pupil, window
@@ -38,6 +39,19 @@ def test_the_teachers_patches_move_with_the_picture(lessons):
     assert (masks[sure] > 0).sum() > 200
     assert (classes[sure] == masks[sure]).float().mean() > 0.995
     assert (masks[chances == 0] == UNLABELLED).all()
+
+
+def test_unlabelled_photos_are_neither_masks_nor_test_pictures_and_are_checked_first(tmp_path):
+    labelling.voc_masks(tmp_path / "train", labelling.scenes(2))
+    labelling.voc_masks(tmp_path / "test", labelling.scenes(1, seed=1))
+    splits = read_labelled(tmp_path, masks=True)
+    with pytest.raises(InputError, match="holds no pictures but"):
+        unlabelled_photos(tmp_path, splits)
+    photo = labelling.save(Image.new("RGB", (8, 8)), tmp_path / "more/a.JPG")
+    assert unlabelled_photos(tmp_path, splits) == [photo]
+    (tmp_path / "more/b.jpg").write_text("cut short")
+    with pytest.raises(InputError, match=r"b\.jpg"):
+        unlabelled_photos(tmp_path, splits)
 
 
 def test_pictures_that_are_alike_or_telling_are_shown_most():

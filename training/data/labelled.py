@@ -201,3 +201,17 @@ def read_for_training(root: Path, masks: bool, seed: int) -> Splits[Example]:
 def files_of(splits: Splits[Example]) -> list[Path]:
     """Those that training learns from."""
     return [path for example in splits.train for path in (example.picture, example.source)]
+
+
+def unlabelled_photos(root: Path, splits: Splits[Example]) -> list[Path]:
+    """The folder may hold masks and labelled pictures too, and the test must stay unseen."""
+    labelled = {example.picture.resolve() for example in splits.train + splits.validation + splits.test}
+    found = sorted(path for paths in Folder(root).pictures.values() for path in paths if path.resolve() not in labelled)
+    if not found:
+        raise InputError(f"{root} holds no pictures but masks and labelled ones")
+    problems = Problems()
+    for path in found:
+        with problems.of(path):
+            upright_size(path)
+    problems.refuse()
+    return found

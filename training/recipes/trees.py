@@ -9,10 +9,9 @@ from pathlib import Path
 
 from torch import nn
 
-from zynnia.pictures import find_pictures
 from zynnia.tasks.kinds import Segment
 from zynnia.training.data.class_folders import IMAGENET
-from zynnia.training.data.labelled import files_of, read_for_training
+from zynnia.training.data.labelled import files_of, read_for_training, unlabelled_photos
 from zynnia.training.data.lessons import Lessons
 from zynnia.training.data.mosaics import Framing, Mosaics, Views
 from zynnia.training.evaluation.columns import Scores
@@ -65,9 +64,7 @@ def fit_taught(run: Run, model: SEMD, sets: tuple[Lessons, Views], pretrained: b
 def train(run: Run, size: int, excitation: bool, pretrained: bool, photos: Path | None) -> dict[str, Scores]:
     splits = read_for_training(run.data, True, run.seed)
     labels, framing = splits.labels, Framing(IMAGENET, size, zoom=ZOOM, stretch=1.3)
-    # The folder may hold the labelled pictures too, and the test must stay unseen.
-    labelled = {example.picture.resolve() for example in splits.train + splits.validation + splits.test}
-    unlabelled = [path for path in find_pictures(photos) if path.resolve() not in labelled] if photos else []
+    unlabelled = unlabelled_photos(photos, splits) if photos else []
     run.begin(
         files_of(splits),
         network="trees",
