@@ -21,6 +21,7 @@ from zynnia.pictures import read_picture
 from zynnia.progress import tracked
 from zynnia.training.data.class_folders import IMAGENET
 from zynnia.training.data.examples import UNLABELLED, Example
+from zynnia.training.data.folder import upright_size
 from zynnia.training.data.splits import Splits
 from zynnia.training.learners.learner import half_precision
 from zynnia.training.learners.segmenter import Segmenter
@@ -104,14 +105,15 @@ def teach(run: Run, splits: Splits[Example], unlabelled: Sequence[Path]) -> tupl
     reduction = principal_components(known)
 
     guessed = [
-        Example(picture, folder / "masks" / f"{number}-{picture.stem}.png", has_mask=True)
+        Example(picture, folder / "masks" / f"{number}-{picture.stem}.png", size=upright_size(picture), has_mask=True)
         for number, picture in enumerate(unlabelled)
     ]
     lessons = {example: folder / "lessons" / f"{number}.npy" for number, example in enumerate(splits.train + guessed)}
     for number, (example, path) in enumerate(tracked(list(lessons.items()), "Labelling")):
-        example.size = (picture := read_picture(example.picture)).size
         if not path.exists():
-            features = known[number][0] if number < len(known) else teacher.features(picture).float()
+            features = (
+                known[number][0] if number < len(known) else teacher.features(read_picture(example.picture)).float()
+            )
             mask, patches = teacher.lesson(features, *reduction)
             if number >= len(known):
                 with replacing(example.source) as file:

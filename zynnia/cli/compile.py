@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from zynnia.cli.options import Json
 from zynnia.errors import InputError
 from zynnia.hardware.devices import DEVICES
 
@@ -76,7 +77,7 @@ def command(
     pixel_size: Annotated[float | None, typer.Option(help="Metres in a pixel of a tiled model's training.")] = None,
     anchors: Annotated[list[str] | None, typer.Option(help="A detector's, once for each output: 10x14,23x27")] = None,
     depth_form: Annotated[str | None, typer.Option(help="What a depth model gives: depth, inverse or log.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Quantise and schedule a model into a .zyn file.
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from zynnia.cli.options import Json
 from zynnia.hardware.devices import find_device
 
 
@@ -17,7 +18,7 @@ def command(
     device: Annotated[str | None, typer.Option(help="For the simulator. A board says which it is.")] = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each network.")] = 3,
     report: Annotated[Path, typer.Option(help="Where to write the report.")] = Path("zynnia-selftest.txt"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Check an engine against golden, and measure its frames a second.
 
